@@ -1,0 +1,32 @@
+"""Predictions that a person can check.
+
+Names are imported on first use, so that `import nearkin` loads none of the heavy libraries.
+"""
+
+from importlib import import_module
+from typing import Any
+
+from nearkin.errors import InputError
+
+_HOMES = {
+    "AutoKNNClassifier": "nearkin.auto",
+    "AutoKNNRegressor": "nearkin.auto",
+    "read_table": "nearkin.table",
+}
+_PACKAGES = ("neighbors", "search")
+
+__all__ = ["AutoKNNClassifier", "AutoKNNRegressor", "InputError", "read_table"]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(_HOMES[name]), name)
+    if name in _PACKAGES:
+        return import_module(f"nearkin.{name}")
+    if name == "__version__":
+        return import_module("importlib.metadata").version("nearkin")
+    raise AttributeError(f"module 'nearkin' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_PACKAGES, "__version__"]
