@@ -1,0 +1,89 @@
+"""Which columns stay out of a model: constants, IDs and free text.
+
+The rule sees only a name and NumPy values, so files and data frames are judged alike, and it never
+looks at the order of the rows. Blanks are NaN among numbers, and None or NaN among text.
+"""
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+
+import numpy as np
+
+EMPTY = "empty"
+CONSTANT = "constant"
+ID = "an ID"
+ROW_NUMBER = "a row number"
+FREE_TEXT = "free text"
+
+_ID_NAME = re.compile(
+    r"(^| )(id|uuid|guid|no|nr|number|index|idx|serial|key)$|^(id|row|rownames?|unnamed [01]|n°|nº|№|#|)$"
+    r"|^id |(编号|序号|学号|工号|单号|编码|番号|[^ -~]id)$"
+)
+_LABEL_NAME = re.compile(r"(^| )(name|title)$|(名称|姓名|名字)$")
+_FEW_ROWS = 5  # below this, values can all differ by chance
+_FEW_VALUES = 20  # up to this, repeated codes are groups, whatever their name
+_SENTENCE_BYTES = 30  # about five English words, or ten Chinese characters
+
+
+def ignored_columns(
+    columns: Mapping[str, np.ndarray] | Iterable[tuple[str, np.ndarray]], keep: Collection[str] = ()
+) -> dict[str, str]:
+    """The reason for each feature to ignore. Leave the target out; columns in `keep` are always used."""
+    pairs = columns.items() if isinstance(columns, Mapping) else columns
+    reasons = {name: None if name in keep else reason_to_ignore(name, values) for name, values in pairs}
+    spared = (None,) if None in reasons.values() else (None, ROW_NUMBER)
+    return {name: reason for name, reason in reasons.items() if reason and reason not in spared}
+
+
+def reason_to_ignore(name: str, values: np.ndarray) -> str | None:
+    """Why this column is of no use, or None. ROW_NUMBER holds only beside other usable columns."""
+    if values.dtype.kind in "mM":
+        return None
+    numeric = values.dtype.kind in "biuf"
+    filled = values[values == values] if numeric else [v for v in values.tolist() if v is not None and v == v]
+    if len(filled) == 0:
+        return EMPTY
+    if isinstance(filled, np.ndarray):
+        constant, reason = filled.min() == filled.max(), _judge_numbers(name, filled)
+    else:
+        distinct = set(filled)
+        constant, reason = len(distinct) == 1, _judge_text(name, distinct, len(filled))
+    # One value beside blanks is a tick box, which does tell rows apart.
+    return CONSTANT if constant and len(filled) == len(values) > 1 else reason
+
+
+def _judge_numbers(name: str, numbers: np.ndarray) -> str | None:
+    count = len(numbers)
+    named = bool(_ID_NAME.search(_words(name)))
+    low, high = numbers.min().item(), numbers.max().item()
+    counts_rows = count > 2 and low in (0, 1) and high - low == count - 1
+    if not (named or counts_rows) or numbers.dtype.kind == "b" or (numbers != np.round(numbers)).any():
+        return None
+    distinct = len(np.unique(numbers))
+    if named and _tells_rows_apart(distinct, count):
+        return ID
+    return ROW_NUMBER if counts_rows and distinct == count else None
+
+
+def _judge_text(name: str, distinct: set[object], count: int) -> str | None:
+    words = _words(name)
+    if (_ID_NAME.search(words) or _LABEL_NAME.search(words)) and _tells_rows_apart(len(distinct), count):
+        return ID
+    if count < _FEW_ROWS or len(distinct) <= count / 2:
+        return None
+    texts = [str(value) for value in distinct]
+    prose = sum(len(text.encode(errors="replace")) for text in texts if " " in text or not text.isascii())
+    if prose >= _SENTENCE_BYTES * len(texts):
+        return FREE_TEXT
+    return ID if len(distinct) >= 0.9 * count else None
+
+
+def _tells_rows_apart(distinct: int, count: int) -> bool:
+    """Unique, or nearly: numbering often starts again in each batch, and a row may be entered twice."""
+    return distinct == count > 1 or (distinct > _FEW_VALUES and distinct >= count / 3)
+
+
+def _words(name: str) -> str:
+    """`PassengerId`, `passenger_id` and `Passenger ID.` all become `passenger id`."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return re.sub(r"[\s_.:-]+", " ", spaced).strip().casefold()

@@ -1,0 +1,58 @@
+"""Column names: making them unique, and finding the one that a user means."""
+
+import difflib
+import unicodedata
+from collections.abc import Sequence
+
+from nearkin.errors import InputError
+from nearkin.table.wording import listed, quoted
+
+
+def numbered_names(count: int) -> list[str]:
+    return [f"column_{position}" for position in range(1, count + 1)]
+
+
+def unique_names(cells: Sequence[str | None]) -> list[str]:
+    """Empty names become `unnamed_3`, and the second `area` becomes `area_2`."""
+    written = [" ".join((cell or "").split()) for cell in cells]
+    taken = set(written)
+    copies: dict[str, int] = {}
+    names = []
+    for position, cell in enumerate(written, start=1):
+        name = stem = cell or f"unnamed_{position}"
+        if not cell or cell in copies:
+            while name in taken:
+                copies[stem] = copies.get(stem, 1) + 1
+                name = f"{stem}_{copies[stem]}"
+        copies.setdefault(cell, 1)
+        taken.add(name)
+        names.append(name)
+    return names
+
+
+def match_names(wanted: Sequence[str], names: Sequence[str]) -> dict[str, str]:
+    """Pairs each wanted name with a name: exactly first, then without case where only one fits."""
+    exact = set(wanted) & set(names)
+    loose: dict[str, list[str]] = {}
+    for name in names:
+        if name not in exact:
+            loose.setdefault(_folded(name), []).append(name)
+    pairs = {}
+    for name in wanted:
+        fits = [name] if name in exact else loose.pop(_folded(name), [])
+        if len(fits) == 1:
+            pairs[name] = fits[0]
+    return pairs
+
+
+def find_column(wanted: str, names: Sequence[str], source: str) -> str:
+    if pairs := match_names([wanted], names):
+        return pairs[wanted]
+    folded = {_folded(name): name for name in names}
+    close = difflib.get_close_matches(_folded(wanted), folded, n=1)
+    remedy = f"Did you mean {quoted(folded[close[0]])}?" if close else f"Its columns are {listed(names, 20)}."
+    raise InputError(f"{source} has no column {quoted(wanted)}. {remedy}")
+
+
+def _folded(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
