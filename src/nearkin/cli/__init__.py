@@ -1,0 +1,51 @@
+"""The command line: one small file for each command, which parses, calls and prints.
+
+Commands import the heavy libraries inside their functions, so that `nearkin --help` is instant.
+"""
+
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+import nearkin
+from nearkin.cli import terminal
+from nearkin.errors import InputError
+
+# Rich's help and error boxes would read brackets in the user's arguments as markup, and load slowly.
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        terminal.say(f"nearkin {nearkin.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Predictions that you can check, from the nearest rows of your own table.
+
+    Try: nearkin evaluate sample:penguins
+    """
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Always ends in SystemExit: 0 when done, 2 when the input or the call is at fault."""
+    with terminal.attached():
+        try:
+            app(args=arguments, prog_name="nearkin")
+        except InputError as error:
+            terminal.tell(f"Error: {error}")
+            sys.exit(2)
