@@ -1,0 +1,281 @@
+"""Explicit vector code, written as ordinary Python.
+
+An `@emitted` function runs once, at compile time. Its arguments are stand-ins (`Value`, `Memory`), and each
+operation on them writes one LLVM instruction into the calling kernel. So a Python `for` or `if` unrolls or
+selects at compile time, while `steps` and `when` loop and branch at run time.
+
+A vector may have any number of lanes: LLVM spreads it over the registers that the processor has. Nothing
+is reordered or fused, so a sum has the same bits on every processor.
+"""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from contextvars import ContextVar
+from functools import wraps
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+_builder: ContextVar[ir.IRBuilder] = ContextVar("builder")
+
+
+def llvm_type(dtype: Any, lanes: int = 1) -> ir.Type:
+    dtype = np.dtype(dtype)
+    if dtype.kind == "f":
+        element = ir.DoubleType() if dtype.itemsize == 8 else ir.FloatType()
+    else:
+        element = ir.IntType(1 if dtype.kind == "b" else 8 * dtype.itemsize)
+    return element if lanes == 1 else ir.VectorType(element, lanes)
+
+
+def _arithmetic(on_integers: str, on_floats: str = "") -> Callable[[Value, Any], Value]:
+    def operate(left: Value, right: Any) -> Value:
+        left, right = aligned(left, right)
+        instruction = getattr(_builder.get(), on_floats if left.dtype.kind == "f" else on_integers)
+        return left.like(instruction(left.code, right.code))
+
+    return operate
+
+
+def _comparison(operator: str) -> Callable[[Value, Any], Value]:
+    def compare(left: Value, right: Any) -> Value:
+        left, right = aligned(left, right)
+        name = {"f": "fcmp_ordered", "i": "icmp_signed", "u": "icmp_unsigned"}[left.dtype.kind]
+        return Value(getattr(_builder.get(), name)(operator, left.code, right.code), np.bool_)
+
+    return compare
+
+
+class Value:
+    """A number, or a vector of them, that exists at run time."""
+
+    def __init__(self, code: ir.Value, dtype: Any) -> None:
+        self.code, self.dtype = code, np.dtype(dtype)
+        self.lanes: int = getattr(code.type, "count", 1)
+
+    __add__ = __radd__ = _arithmetic("add", "fadd")
+    __mul__ = __rmul__ = _arithmetic("mul", "fmul")
+    __sub__ = _arithmetic("sub", "fsub")
+    __truediv__ = _arithmetic("sdiv", "fdiv")
+    __and__, __or__ = _arithmetic("and_"), _arithmetic("or_")
+    __lshift__, __rshift__ = _arithmetic("shl"), _arithmetic("ashr")
+    __lt__, __le__, __gt__, __ge__ = (_comparison(operator) for operator in ("<", "<=", ">", ">="))
+    equals = _comparison("==")
+
+    def __bool__(self) -> bool:
+        raise TypeError("this value is not known until run time: use `when` or `where`")
+
+    def __abs__(self) -> Value:
+        return self.apply("fabs") if self.dtype.kind == "f" else self.apply("abs", constant(False, np.bool_))
+
+    def __getitem__(self, lane: Value | int) -> Value:
+        return self.like(_builder.get().extract_element(self.code, _position(lane)))
+
+    def like(self, code: ir.Value) -> Value:
+        return Value(code, self.dtype)
+
+    def apply(self, name: str, *others: Value) -> Value:
+        """One of LLVM's generic functions, lane by lane."""
+        return call(f"llvm.{name}.{_suffix(self.dtype, self.lanes)}", self.dtype, self.lanes, self, *others)
+
+    def to(self, dtype: Any) -> Value:
+        """The same number in another type."""
+        old, new = self.dtype, np.dtype(dtype)
+        if old.kind == "f":
+            name = "fptosi" if new.kind != "f" else "fpext" if new.itemsize > old.itemsize else "fptrunc"
+        elif new.kind == "f":
+            name = "sitofp" if old.kind == "i" else "uitofp"
+        else:
+            name = "sext" if old.kind == "i" else "zext"
+            name = "trunc" if new.itemsize < old.itemsize else name
+        return Value(getattr(_builder.get(), name)(self.code, llvm_type(new, self.lanes)), new)
+
+    def view(self, dtype: Any) -> Value:
+        """The same bits in another type."""
+        lanes = self.lanes * self.dtype.itemsize // np.dtype(dtype).itemsize
+        return Value(_builder.get().bitcast(self.code, llvm_type(dtype, lanes)), dtype)
+
+    def bits(self) -> Value:
+        """A vector of truths as one integer, lane 0 lowest."""
+        builder = _builder.get()
+        packed = builder.bitcast(self.code, ir.IntType(self.lanes))
+        return Value(builder.zext(packed, ir.IntType(64)), np.int64)
+
+    def pick(self, lanes: Sequence[int], following: Value | None = None) -> Value:
+        """The given lanes of this vector, numbered on into `following`."""
+        order = ir.Constant(llvm_type(np.int32, len(lanes)), list(lanes))
+        second = self if following is None else following
+        return self.like(_builder.get().shuffle_vector(self.code, second.code, order))
+
+    def spread(self, lanes: int) -> Value:
+        if self.lanes == lanes:
+            return self
+        empty = ir.Constant(llvm_type(self.dtype, lanes), None)
+        return self.like(_builder.get().insert_element(empty, self.code, ir.IntType(32)(0))).pick([0] * lanes)
+
+    def fold(self, combine: Callable[[Value, Value], Value]) -> Value:
+        """All lanes combined into one, halves first."""
+        if self.lanes == 2:
+            return combine(self[0], self[1])
+        half = self.lanes // 2
+        return combine(self.pick(range(half)), self.pick(range(half, self.lanes))).fold(combine)
+
+
+class Memory:
+    """A contiguous array, addressed by flat position, with no bounds checks."""
+
+    def __init__(self, data: ir.Value, dtype: Any, shape: Sequence[Value] = ()) -> None:
+        self.data, self.dtype, self.shape = data, np.dtype(dtype), shape
+
+    def __getitem__(self, at: Value | int) -> Value:
+        return self.load(at, 1)
+
+    def __setitem__(self, at: Value | int, value: Value) -> None:
+        place = _builder.get().bitcast(self.after(at).data, value.code.type.as_pointer())
+        _builder.get().store(value.code, place, align=self.dtype.itemsize)
+
+    def after(self, at: Value | int) -> Memory:
+        return Memory(_builder.get().gep(self.data, [_position(at)]), self.dtype)
+
+    def view(self, dtype: Any) -> Memory:
+        return Memory(_builder.get().bitcast(self.data, llvm_type(dtype).as_pointer()), dtype)
+
+    def load(self, at: Value | int, lanes: int, inside: Value | None = None) -> Value:
+        """Lanes that are not `inside` read nothing and hold 0."""
+        place = _builder.get().bitcast(self.after(at).data, llvm_type(self.dtype, lanes).as_pointer())
+        if inside is None:
+            return Value(_builder.get().load(place, align=self.dtype.itemsize), self.dtype)
+        alignment, zeros = constant(self.dtype.itemsize, np.int32), constant(0, self.dtype, lanes)
+        name = f"llvm.masked.load.{_suffix(self.dtype, lanes)}.p0"
+        return call(name, self.dtype, lanes, Value(place, np.int64), alignment, inside, zeros)
+
+
+class Variable:
+    """A value that a run-time loop or branch may change. LLVM keeps it in registers."""
+
+    def __init__(self, first: Value) -> None:
+        self._first, self._place = first, cgutils.alloca_once_value(_builder.get(), first.code)
+
+    @property
+    def value(self) -> Value:
+        return self._first.like(_builder.get().load(self._place))
+
+    @value.setter
+    def value(self, new: Value) -> None:
+        _builder.get().store(new.code, self._place)
+
+
+def builder() -> ir.IRBuilder:
+    return _builder.get()
+
+
+def constant(number: Any, dtype: Any, lanes: int = 1) -> Value:
+    """One number in every lane, or a list with a number for each."""
+    numbers = np.broadcast_to(np.asarray(number, dtype), lanes).tolist()
+    return Value(ir.Constant(llvm_type(dtype, lanes), numbers if lanes > 1 else numbers[0]), dtype)
+
+
+def aligned(left: Value, right: Any) -> tuple[Value, Value]:
+    """Both with the same number of lanes; a Python number takes the other's type."""
+    if not isinstance(right, Value):
+        right = constant(right, left.dtype)
+    lanes = max(left.lanes, right.lanes)
+    return left.spread(lanes), right.spread(lanes)
+
+
+def where(condition: Value, chosen: Value, otherwise: Any) -> Value:
+    chosen, otherwise = aligned(chosen.spread(max(chosen.lanes, condition.lanes)), otherwise)
+    return chosen.like(_builder.get().select(condition.code, chosen.code, otherwise.code))
+
+
+def call(name: str, dtype: Any, lanes: int, *arguments: Value) -> Value:
+    """An LLVM function by name; `dtype` is None if it returns nothing."""
+    returned = ir.VoidType() if dtype is None else llvm_type(dtype, lanes)
+    kind = ir.FunctionType(returned, [argument.code.type for argument in arguments])
+    function = cgutils.get_or_insert_function(_builder.get().module, kind, name)
+    return Value(_builder.get().call(function, [argument.code for argument in arguments]), dtype)
+
+
+def steps(start: Value | int, stop: Value, step: int = 1) -> Iterator[Value]:
+    """`range` at run time: the body of the `for` is written once, inside a loop."""
+    stop, first = aligned(stop, start)
+    with cgutils.for_range_slice(_builder.get(), first.code, stop.code, stop.code.type(step)) as (index, _):
+        yield stop.like(index)
+    # The loops here are unrolled by hand; LLVM's further unrolling only costs compile time.
+    _forbid_unrolling(index.parent)
+
+
+def when(condition: Value, likely: bool | None = None) -> AbstractContextManager[Any]:
+    """`if` at run time."""
+    return _builder.get().if_then(condition.code, likely)
+
+
+def emitted(returns: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Make a function on stand-ins callable from kernels. Other emitted code calls `function.emit`."""
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
+            _builder.set(builder)
+            result = function(
+                *(_stand_in(context, *pair) for pair in zip(signature.args, arguments, strict=True))
+            )
+            if result is None:
+                return context.get_dummy_value()
+            if isinstance(result, tuple):
+                return context.make_tuple(builder, returns, [part.code for part in result])
+            return result.data if isinstance(result, Memory) else result.code
+
+        @wraps(function)
+        def typer(_: Any, *arguments: Any) -> Any:
+            return returns(*map(types.unliteral, arguments)), generate
+
+        context = inspect.Parameter("typing_context", inspect.Parameter.POSITIONAL_OR_KEYWORD)
+        parameters = [context, *inspect.signature(function).parameters.values()]
+        typer.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        callable_from_kernels = intrinsic(typer)
+        callable_from_kernels.emit = function
+        return callable_from_kernels
+
+    return decorate
+
+
+def _stand_in(context: Any, kind: Any, code: ir.Value) -> Any:
+    builder = _builder.get()
+    if isinstance(kind, types.NoneType):
+        return None
+    if isinstance(kind, types.BaseNamedTuple):
+        fields = zip(kind, cgutils.unpack_tuple(builder, code), strict=True)
+        return kind.instance_class(*(_stand_in(context, *field) for field in fields))
+    if isinstance(kind, types.Array):
+        assert kind.layout == "C"
+        array = context.make_array(kind)(context, builder, code)
+        shape = [Value(size, np.int64) for size in cgutils.unpack_tuple(builder, array.shape)]
+        return Memory(array.data, kind.dtype.name, shape)
+    if isinstance(kind, types.CPointer):
+        return Memory(code, kind.dtype.name)
+    return Value(code, kind.name)
+
+
+def _position(at: Value | int) -> ir.Value:
+    return (at.to(np.int64) if isinstance(at, Value) else constant(at, np.int64)).code
+
+
+def _suffix(dtype: np.dtype, lanes: int) -> str:
+    element = f"{'f' if dtype.kind == 'f' else 'i'}{8 * dtype.itemsize}"
+    return element if lanes == 1 else f"v{lanes}{element}"
+
+
+def _forbid_unrolling(header: ir.Block) -> None:
+    module = header.module
+    hint = module.add_metadata(["llvm.loop.unroll.disable"])
+    loop = ir.MDValue(module, [], name=str(len(module.metadata)))
+    loop.operands = (loop, hint)  # LLVM marks a loop with a node that refers to itself
+    _, latch = header.instructions[0].incomings[-1]
+    latch.terminator.set_metadata("llvm.loop", loop)

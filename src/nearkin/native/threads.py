@@ -1,0 +1,104 @@
+"""Runs serial kernels on all cores.
+
+Numba's `prange` is unsafe after `fork` and from two threads at once, so we keep our own pool. The calling
+thread only waits, which leaves it free to report progress and to hear Ctrl-C.
+"""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from functools import cache
+from numbers import Integral
+from typing import Any, TypeVar
+
+import numpy as np
+
+from nearkin.errors import InputError
+
+Part = TypeVar("Part")
+Progress = Callable[[int], object]
+
+_MOST_THREADS = 1024  # started only as they are needed
+_POLL_SECONDS = 0.1
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(_MOST_THREADS, thread_name_prefix="nearkin")
+
+
+@cache
+def _cores() -> int:
+    from joblib import cpu_count  # knows about affinity and container quotas
+
+    return cpu_count()
+
+
+if hasattr(os, "register_at_fork"):  # a child inherits the pool, but none of its threads
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """`None` is this process's share of the cores; -1 is all of them, -2 all but one."""
+    if n_jobs is None:
+        return _share()
+    if not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise InputError(f"n_jobs is {n_jobs!r}. Give a number of threads, -1 for all cores, or None.")
+    return min(int(n_jobs), _MOST_THREADS) if n_jobs > 0 else max(1, _cores() + 1 + int(n_jobs))
+
+
+def _share() -> int:
+    from joblib.parallel import get_active_backend
+
+    allowed = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0]  # joblib and Dask set it in workers
+    if allowed.isdecimal() and int(allowed):
+        return min(int(allowed), _cores())
+    return 1 if get_active_backend()[0].nesting_level else _cores()
+
+
+def slices(count: int, threads: int, smallest: int, largest: int) -> list[slice]:
+    """Even parts of `range(count)`: several for each thread, so that all finish together."""
+    parts = max(-(-count // largest), min(4 * threads, count // smallest), 1)
+    if parts > threads:
+        parts += -parts % threads
+    cuts = [count * part // parts for part in range(parts + 1)]
+    return [slice(cuts[part], cuts[part + 1]) for part in range(parts) if cuts[part] < cuts[part + 1]]
+
+
+def each(task: Callable[[Part], Any], parts: Sequence[Part], threads: int) -> list[Any]:
+    """`task(part)` for parts that take a moment each."""
+    if threads == 1 or len(parts) <= 1:
+        return [task(part) for part in parts]
+    return each_stoppable(lambda part, _: task(part), parts, threads)
+
+
+def each_stoppable(
+    task: Callable[[Part, np.ndarray], Any],
+    parts: Sequence[Part],
+    threads: int,
+    on_finished: Callable[[Part], object] | None = None,
+) -> list[Any]:
+    """`task(part, stop)` for every part. A long kernel watches `stop[0]`, which an interrupt sets."""
+    stop = np.zeros(1, np.uint8)
+    results: list[Any] = [None] * len(parts)
+    waiting = iter(range(len(parts)))
+    finished: list[Part] = []
+
+    def work() -> None:
+        for position in waiting:
+            if stop[0]:
+                return
+            results[position] = task(parts[position], stop)
+            finished.append(parts[position])
+
+    try:
+        running = {_pool().submit(work) for _ in range(min(threads, len(parts)))}
+        while running:
+            ended, running = wait(running, _POLL_SECONDS, FIRST_EXCEPTION)
+            for worker in ended:
+                worker.result()
+            while finished and on_finished:
+                on_finished(finished.pop())
+    finally:
+        stop[0] = 1
+    return results

@@ -1,0 +1,106 @@
+"""What a search keeps. A traversal asks a collector for a query's `limit`, and `offer`s it rows.
+
+A collector serves one batch of queries, numbered from 0. A traversal must offer every stored row that is
+not beyond the limit, each once, and may offer others.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nearkin.native.jit import method
+from nearkin.search.copies import Copies
+from nearkin.search.ranking import LANES, NO_ROW, comes_before, insert_sorted, sift_down
+
+# Up to here, shifting a whole sorted list with vectors beats the branches of a heap.
+LONGEST_LIST = 16 * LANES
+
+
+@method
+def begin(collector: Any, query: int) -> None: ...
+
+
+@method
+def limit(collector: Any, query: int) -> Any: ...
+
+
+@method
+def offer(collector: Any, query: int, distance: float, row: int, copies: Copies) -> None: ...
+
+
+class Nearest(NamedTuple):
+    """The k nearest rows, for a small k: a sorted list for each query."""
+
+    distances: np.ndarray  # flat, `size` for each query
+    rows: np.ndarray
+    size: int  # k, rounded up to whole vectors
+    k: int
+
+    def begin(self, query: int) -> None:
+        for place in range(query * self.size, (query + 1) * self.size):
+            self.distances[np.uint64(place)] = np.inf
+            self.rows[np.uint64(place)] = NO_ROW
+
+    def limit(self, query: int) -> float:
+        return self.distances[np.uint64(query * self.size + self.k - 1)]
+
+    def offer(self, query: int, distance: float, row: int, copies: Copies) -> None:
+        at, last = query * self.size, (query * self.size) + self.k - 1
+        while True:
+            insert_sorted(self.distances, self.rows, at, self.size, distance, row)
+            row = copies.following[row] if len(copies.following) else -1
+            if row < 0 or not comes_before(distance, row, self.distances[last], self.rows[last]):
+                return
+
+
+class ManyNearest(Nearest):
+    """The k nearest rows, for a large k: a heap for each query, left unsorted."""
+
+    def limit(self, query: int) -> float:
+        return self.distances[query * self.size]
+
+    def offer(self, query: int, distance: float, row: int, copies: Copies) -> None:
+        top = query * self.size
+        while row >= 0 and comes_before(distance, row, self.distances[top], self.rows[top]):
+            sift_down(self.distances, self.rows, top, self.k, np.int64(0), distance, np.int64(row))
+            row = copies.following[row] if len(copies.following) else -1
+
+
+class Count(NamedTuple):
+    """How many rows are within each query's radius."""
+
+    radii: np.ndarray
+    counts: np.ndarray
+
+    def begin(self, query: int) -> None:
+        self.counts[query] = 0
+
+    def limit(self, query: int) -> float:
+        return self.radii[query]
+
+    def offer(self, query: int, distance: float, row: int, copies: Copies) -> None:
+        if distance <= self.radii[query]:
+            self.counts[query] += copies.count[row] if len(copies.count) else 1
+
+
+class Within(NamedTuple):
+    """The rows within each query's radius, in the order met. Those that do not fit are still counted."""
+
+    radii: np.ndarray
+    counts: np.ndarray
+    total: np.ndarray  # one number: the sum of the counts
+    queries: np.ndarray
+    distances: np.ndarray
+    rows: np.ndarray
+
+    begin = Count.begin
+    limit = Count.limit
+
+    def offer(self, query: int, distance: float, row: int, copies: Copies) -> None:
+        while row >= 0 and distance <= self.radii[query]:
+            place = self.total[0]
+            if place < len(self.rows):
+                self.queries[place], self.distances[place], self.rows[place] = query, distance, row
+            self.total[0] += 1
+            self.counts[query] += 1
+            row = copies.following[row] if len(copies.following) else -1

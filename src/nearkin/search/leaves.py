@@ -1,0 +1,95 @@
+"""Rows stored leaf by leaf, and column by column within a leaf, so that one vector holds many rows."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import types
+
+from nearkin.native.emit import Memory, Value, emitted
+from nearkin.native.jit import helper, kernel
+from nearkin.native.target import VECTOR_BITS
+from nearkin.native.threads import each, slices
+from nearkin.native.vectors import lowest_bit, prefetch, scratch
+from nearkin.search.arrays import aligned_empty, frozen
+from nearkin.search.collectors import limit, offer
+from nearkin.search.copies import Copies
+from nearkin.search.metrics import Norm, block_totals, decide, reach
+
+BLOCK = VECTOR_BITS // 16  # rows compared at once: four vectors
+
+_block_scratch = scratch(np.float64, BLOCK)
+
+
+class Leaves(NamedTuple):
+    """A leaf holds the positions `start:stop`. Its column c starts at `start * width + c * (stop - start)`."""
+
+    values: np.ndarray  # in the rows' own type, and one block longer than needed, as loads overrun a leaf
+    rows: np.ndarray  # the row at each position
+
+
+def pack_leaves(source: np.ndarray, rows: np.ndarray, cuts: np.ndarray, threads: int) -> Leaves:
+    """Copy `source[rows]`, with a leaf between each pair of `cuts`."""
+    size, rows = len(rows) * source.shape[1], frozen(rows)
+    values = aligned_empty(size + BLOCK, source.dtype)
+    values[size:] = 0
+    per_part = max(1, 2**17 * len(cuts) // size)
+    parts = slices(len(cuts) - 1, threads, per_part, 64 * per_part)
+    each(lambda part: _pack(source, rows, cuts[part.start : part.stop + 1], values), parts, threads)
+    return Leaves(frozen(values), rows)
+
+
+@kernel
+def _pack(source: np.ndarray, rows: np.ndarray, cuts: np.ndarray, values: np.ndarray) -> None:
+    width = source.shape[1]
+    for leaf in range(len(cuts) - 1):
+        start, stop = cuts[leaf], cuts[leaf + 1]
+        for position in range(start, stop):
+            if position + 16 < len(rows):
+                prefetch(source, rows[position + 16] * width)
+            row, at = np.uint64(rows[position]), start * width + position - start
+            for column in range(width):
+                values[np.uint64(at + column * (stop - start))] = source[row, column]
+
+
+@kernel
+def unpack_leaves(leaves: Leaves, cuts: np.ndarray, target: np.ndarray) -> None:
+    width = target.shape[1]
+    for leaf in range(len(cuts) - 1):
+        start, stop = cuts[leaf], cuts[leaf + 1]
+        for position in range(start, stop):
+            at = start * width + position - start
+            for column in range(width):
+                target[leaves.rows[position], column] = leaves.values[at + column * (stop - start)]
+
+
+@emitted(types.int64)
+def _survivors(
+    norm: Norm, values: Memory, at: Value, stride: Value, query: Memory, furthest: Value, totals: Memory
+) -> Value:
+    """Write the totals of one block, and return a bit for each that is not above `furthest`."""
+
+    def differences(column: Value) -> Value:
+        return values.load(at + column * stride, BLOCK).to(np.float64) - query[column]
+
+    totals[0] = found = block_totals(norm, BLOCK, differences)
+    return (found <= furthest).bits()
+
+
+@helper
+def search_leaf(
+    leaves: Leaves, start: int, stop: int, norm: Norm, copies: Copies, point: Any, collector: Any, query: int
+) -> None:
+    """Offer the collector every row of one leaf that is within its limit for `point`, its `query`-th."""
+    totals, size = _block_scratch(), stop - start
+    for first in range(0, size, BLOCK):
+        at = start * len(point) + first
+        survivors = _survivors(
+            norm, leaves.values, at, size, point, reach(norm, limit(collector, query)), totals
+        )
+        if size - first < BLOCK:
+            survivors &= (1 << (size - first)) - 1
+        while survivors:
+            lane = lowest_bit(survivors)
+            survivors &= survivors - 1
+            distance = decide(norm, totals[lane], leaves.values, at + lane, size, point)
+            offer(collector, query, distance, np.int64(leaves.rows[np.uint64(start + first + lane)]), copies)
