@@ -1,0 +1,86 @@
+"""The scikit-learn side of a table model: subclasses see only encoded columns and a clean target."""
+
+import logging
+from abc import ABC, abstractmethod
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from nearkin.errors import InputError
+from nearkin.model.cells import distinct_and_codes, read_cells
+from nearkin.model.gate import RawTable, read_target
+from nearkin.model.schema import Columns, Schema, learn_schema
+from nearkin.table.table import Kind
+
+logger = logging.getLogger(__name__)
+
+
+class TableModel(BaseEstimator, ABC):
+    categorical: Columns
+    ignore: Columns
+    keep: Columns
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn from a table, as it is, and one target value for each of its rows."""
+        for learned in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
+            delattr(self, learned)  # a failed fit must not leave half of each model
+        table = RawTable(X)
+        schema, columns = learn_schema(
+            table, categorical=self.categorical, ignore=self.ignore, keep=self.keep
+        )
+        self._learn(schema, columns, self._encode_target(read_target(y, table.rows)))
+        self.schema_, self.notes_, self.n_features_in_ = schema, list(schema.notes), len(schema.names)
+        if schema.named:
+            self.feature_names_in_ = np.array(schema.names, dtype=object)
+        for note in self.notes_:
+            logger.info(note)
+        return self
+
+    @abstractmethod
+    def _encode_target(self, target: np.ndarray) -> np.ndarray: ...
+
+    @abstractmethod
+    def _learn(self, schema: Schema, columns: list[np.ndarray], target: np.ndarray) -> None: ...
+
+    def _encode(self, X: Any) -> list[np.ndarray]:
+        check_is_fitted(self)
+        return self.schema_.encode(RawTable(X), type(self).__name__)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "schema_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+
+class TableClassifier(ClassifierMixin, TableModel):
+    def _encode_target(self, target: np.ndarray) -> np.ndarray:
+        """Positions in `classes_`."""
+        try:
+            classes, codes = distinct_and_codes(target)
+        except TypeError:
+            raise InputError("y mixes labels of different types. Convert them all to text.") from None
+        if classes.dtype == object and not isinstance(classes[0], str):
+            classes = np.array(classes.tolist())  # scikit-learn's metrics refuse numbers held as objects
+        if classes.dtype.kind == "f" and not all(label.is_integer() for label in classes):
+            raise InputError(
+                "Unknown label type: y holds continuous numbers. "
+                "Use a regressor, or convert y to text if these are classes."
+            )
+        self.classes_ = classes
+        return codes
+
+
+class TableRegressor(RegressorMixin, TableModel):
+    def _encode_target(self, target: np.ndarray) -> np.ndarray:
+        cells = read_cells("y", target, None, categorical=False)
+        if cells.kind is not Kind.NUMBER and target.dtype != bool:
+            raise InputError("y does not hold numbers. Convert it, or use a classifier.")
+        numbers = target.astype(np.float64)
+        if not np.isfinite(numbers).all():
+            raise InputError("y holds infinity. Correct or drop those rows.")
+        return numbers
