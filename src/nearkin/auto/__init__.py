@@ -1,0 +1,6 @@
+"""Nearest neighbours on raw tables: numbers, categories, dates and blanks as they are."""
+
+from nearkin.auto.estimators import AutoKNNClassifier, AutoKNNRegressor
+from nearkin.auto.similar import find_similar
+
+__all__ = ["AutoKNNClassifier", "AutoKNNRegressor", "find_similar"]

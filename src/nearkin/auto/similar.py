@@ -1,0 +1,42 @@
+"""The rows of a table that are most like some new rows, with no target and no vote."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from nearkin.auto.distance import textbook_distance
+from nearkin.errors import InputError
+from nearkin.model import learn_schema
+from nearkin.model.gate import RawTable
+from nearkin.search import Matches, build_index
+from nearkin.table.wording import counted
+
+
+def find_similar(
+    table: Any,
+    new: Any,
+    *,
+    k: int | None = None,
+    radius: float | None = None,
+    scale: str = "zscore",
+    p: float = 2,
+    progress: Callable[[int], None] | None = None,
+) -> Matches:
+    """Exactly k rows, or all within the radius, by distance and then by row. Every column is compared."""
+    known = RawTable(table)
+    if k is not None and k > known.rows:
+        raise InputError(
+            f"k is {k}, but the table has only {counted(known.rows, 'row')}. "
+            f"Ask for at most {counted(known.rows, 'neighbour')}."
+        )
+    schema, columns = learn_schema(known, keep=known.names)
+    distance = textbook_distance(schema.features, columns, scale, p)
+    queries = distance.place(schema.encode(RawTable(new)))
+    index = build_index(distance.place(columns), distance.metric)
+    if radius is not None and k is None:
+        return index.within(queries, radius, progress=progress)
+    if k is not None and radius is None:
+        distances, rows = index.nearest(queries, k, progress=progress)
+        return Matches(np.arange(len(queries) + 1) * k, distances.ravel(), rows.ravel())
+    raise InputError("Give either k or a radius.")
