@@ -1,0 +1,36 @@
+"""How far predictions are from the truth."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import mean_absolute_error, r2_score, root_mean_squared_error
+
+
+@dataclass(frozen=True)
+class ClassScores:
+    errors: int
+    accuracy: float
+    confusion: dict[Any, dict[Any, int]]  # rows by true class, then by predicted; zeros are left out
+
+
+@dataclass(frozen=True)
+class NumberScores:
+    mae: float
+    rmse: float
+    r2: float | None  # undefined where every true value is the same
+
+
+def score_classes(truth: np.ndarray, predicted: np.ndarray) -> ClassScores:
+    confusion: dict[Any, dict[Any, int]] = {}
+    pairs = Counter(zip(truth.tolist(), predicted.tolist(), strict=True))
+    for (true_class, predicted_class), rows in sorted(pairs.items()):
+        confusion.setdefault(true_class, {})[predicted_class] = rows
+    errors = int((truth != predicted).sum())
+    return ClassScores(errors, (len(truth) - errors) / len(truth), confusion)
+
+
+def score_numbers(truth: np.ndarray, predicted: np.ndarray) -> NumberScores:
+    r2 = float(r2_score(truth, predicted)) if truth.min() < truth.max() else None
+    return NumberScores(mean_absolute_error(truth, predicted), root_mean_squared_error(truth, predicted), r2)
