@@ -11,6 +11,8 @@ import typer
 
 import nearkin
 from nearkin.cli import terminal
+from nearkin.cli.evaluate import evaluate
+from nearkin.cli.neighbors import neighbors
 from nearkin.errors import InputError
 
 # Rich's help and error boxes would read brackets in the user's arguments as markup, and load slowly.
@@ -21,6 +23,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
+for command in (evaluate, neighbors):
+    app.command(no_args_is_help=True)(command)
 
 
 def _show_version(wanted: bool) -> None:

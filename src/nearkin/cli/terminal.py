@@ -32,6 +32,11 @@ def tell(message: str) -> None:
     print(*map(visible, message.split("\n")), sep="\n", file=sys.stderr)
 
 
+def tell_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        tell(f"Note: {note}")
+
+
 def print_table(
     header: Sequence[str], rows: Iterable[Sequence[str]], *, right: Collection[int] = (), widest: int = 60
 ) -> None:
@@ -61,7 +66,7 @@ def _strict(value: Any) -> Any:
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, dict):
-        return {str(key): _strict(item) for key, item in value.items()}
+        return {_strict(key): _strict(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_strict(item) for item in value]
     if isinstance(value, float) and not math.isfinite(value):
@@ -69,8 +74,21 @@ def _strict(value: Any) -> Any:
     return value.isoformat() if hasattr(value, "isoformat") else value
 
 
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "s")
+def cell(value: object) -> str:
+    """A table's value as its owner would write it: 80 and true, not 80.0 and True."""
+    if isinstance(value, float):
+        return f"{value:.12g}"
+    if isinstance(value, bool):
+        return str(value).lower()
+    return "(blank)" if value is None else str(value)
+
+
+def number_format(amounts: Iterable[float]) -> Callable[[float], str]:
+    """One format for a column of amounts: their points line up, and the largest has four digits or more."""
+    largest = max((amount for amount in amounts if math.isfinite(amount)), default=0) or 1
+    if not 1e-4 <= largest < 1e15:
+        return "{:.3e}".format
+    return f"{{:,.{max(0, 3 - math.floor(math.log10(largest)))}f}}".format
 
 
 @contextmanager

@@ -1,0 +1,136 @@
+"""The columns on which `neighbors` compares new rows with known ones, and its three views of the result."""
+
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+from rich.cells import cell_len
+
+from nearkin.cli import terminal
+from nearkin.errors import InputError
+from nearkin.search import Matches
+from nearkin.table import Kind, ReadOptions, Table
+from nearkin.table.names import unique_names
+from nearkin.table.wording import counted, listed, quoted
+
+_WIDEST_CELL = 30
+_UNITS = {
+    "zscore": "standard deviations",
+    "minmax": "shares of each column's range",
+    "none": "the table's units",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    known: Table
+    new: Table
+    columns: list[str]
+    notes: tuple[str, ...]
+
+    def print_json(self, matches: Matches) -> None:
+        neighbors = self._neighbors(matches).to_dicts()
+        results = [
+            {"row": row, "neighbors": neighbors[start:stop]}
+            for row, (start, stop) in enumerate(pairwise(matches.starts.tolist()), start=1)
+        ]
+        terminal.print_json({"columns": self.columns, "notes": self.notes, "results": results})
+
+    def pairs(self, matches: Matches) -> pl.DataFrame:
+        """One line for each new row and neighbour, with the neighbour's own cells."""
+        new_rows = np.repeat(np.arange(1, len(matches.starts)), np.diff(matches.starts))
+        cells = self.known.frame[self._worth_showing()][matches.rows]
+        columns = [pl.Series("new_row", new_rows), *self._neighbors(matches), *cells]
+        names = unique_names([column.name for column in columns])
+        return pl.DataFrame([column.alias(name) for column, name in zip(columns, names, strict=True)])
+
+    def print_text(self, matches: Matches, scale: str) -> None:
+        shown = self._fitting_the_terminal()
+        terminal.say(
+            f"Compared on {listed(self.columns)}; distances are in {_UNITS[scale]} (--scale {scale})."
+        )
+        if hidden := len(self._worth_showing()) - len(shown):
+            terminal.say(f"No room here for {counted(hidden, 'more column')}; -o FILE writes them all.")
+
+        header = ["row", "distance", *(["file"] if self.known.row_names else []), *shown]
+        numbers = [name for name in shown if self.known.column(name).holds is Kind.NUMBER]
+        right = [0, 1, *(position for position, name in enumerate(header) if name in numbers)]
+        distance = terminal.number_format(matches.distances.tolist())
+        found = list(self._lines(self.known, shown, matches.rows))
+        asked = self._lines(self.new, shown, np.arange(self.new.frame.height))
+        for row, (cells, (start, stop)) in enumerate(zip(asked, pairwise(matches.starts), strict=True), 1):
+            lines = [[f"new {row}" if self.new.frame.height > 1 else "new", "", *cells]]
+            lines += [
+                [str(matches.rows[at] + 1), distance(matches.distances[at]), *found[at]]
+                for at in range(start, stop)
+            ]
+            terminal.say()
+            terminal.print_table(header, lines, right=right, widest=_WIDEST_CELL)
+            if start == stop:
+                terminal.say("No row is that near. Raise --radius, or pass -k.")
+
+    def _neighbors(self, matches: Matches) -> pl.DataFrame:
+        neighbors = pl.DataFrame({"row": matches.rows + 1, "distance": matches.distances})
+        files = self.known.row_names
+        return neighbors.with_columns(file=pl.Series(files).gather(matches.rows)) if files else neighbors
+
+    def _lines(self, table: Table, names: list[str], rows: np.ndarray) -> Iterator[list[str]]:
+        columns = [
+            table.frame[name].gather(rows).to_list() if name in table.frame else None for name in names
+        ]
+        for at, row in enumerate(rows):
+            file = [table.row_names[row] if table.row_names else ""] if self.known.row_names else []
+            yield [*file, *(terminal.cell(column[at]) if column else "" for column in columns)]
+
+    def _worth_showing(self) -> list[str]:
+        """A bitmap is known by its file and label, not by its pixels."""
+        if self.known.row_names:
+            return [self.known.target] if self.known.target else []
+        return self.known.frame.columns
+
+    def _fitting_the_terminal(self) -> list[str]:
+        """The likely target first, then the first column, which often names a row, then those compared."""
+        names = self._worth_showing()
+        likely_target = [self.known.target] if self.known.target else names[-1:]
+        compared = [] if self.known.row_names else self.columns
+        room = shutil.get_terminal_size((160, 0)).columns - len("new 100  distance")
+        chosen = set()
+        for name in dict.fromkeys([*likely_target, *names[:1], *compared, *names]):
+            sample = map(terminal.cell, self.known.frame[name].head(200))
+            room -= 2 + min(_WIDEST_CELL, max(map(cell_len, [name, *sample])))
+            if room < 0:
+                break
+            chosen.add(name)
+        return [name for name in names if name in chosen]
+
+
+def compare(known: Table, new: Table, reading: ReadOptions) -> Comparison:
+    """On the usable columns that `new` fills, but for a bitmap's label or a target that the user named."""
+    label = known.target if reading.target or known.row_names else None
+    usable = [name for name in known.usable if name != label]
+    filled = {cells.name: cells.null_count() < len(cells) for cells in new.frame}
+    columns = [name for name in usable if filled.get(name)]
+    if not columns:
+        remedy = f"Give a value for one of {listed(usable, 20)}." if usable else "It has no usable column."
+        cause = f"Nothing in {new.name} can be compared with {known.name}."
+        raise InputError("\n".join([f"{cause} {remedy}", *known.notes]))
+
+    notes = [*known.notes, *(f"{new.name}: {note}" for note in new.reading_notes)]
+    if empty := [name for name in usable if filled.get(name) is False]:
+        notes.append(f"Not compared, as {new.name} gives no value: {listed(empty)}.")
+    for name in columns:
+        notes += _caveats(known.frame[name], new.frame[name], known.name)
+    return Comparison(known, new, columns, tuple(notes))
+
+
+def _caveats(known: pl.Series, new: pl.Series, source: str) -> Iterator[str]:
+    if known.dtype.is_numeric() or known.dtype.is_temporal():
+        if blanks := new.null_count():
+            yield f"{quoted(new.name)} is blank in {counted(blanks, 'new row')}; its mean stands in there."
+        return
+    seen = known.drop_nulls().unique().sort().to_list()
+    if unseen := sorted(set(new.drop_nulls().unique()) - set(seen)):
+        yield f"No row of {source} has {listed(unseen)} as its {quoted(new.name)}, only {listed(seen)}."

@@ -1,0 +1,87 @@
+"""nearkin evaluate: how good are the predictions?"""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from nearkin.cli import terminal
+from nearkin.cli.options import Json, Power, Scale, Weights
+from nearkin.cli.reading import Data, with_reading_options
+from nearkin.errors import InputError
+from nearkin.table.options import ReadOptions
+from nearkin.table.wording import counted
+
+
+@with_reading_options
+def evaluate(
+    data: Data,
+    *,
+    model: Annotated[Literal["knn"], typer.Option(metavar="NAME", help="The model to test.")] = "knn",
+    k: Annotated[
+        int | None, typer.Option("-k", metavar="K", min=1, help="How many neighbours vote; 5 by default.")
+    ] = None,
+    scale: Scale = "zscore",
+    p: Power = 2,
+    weights: Weights = "uniform",
+    holdout: Annotated[
+        float | None,
+        typer.Option(metavar="SHARE", help="Test one share of the rows, such as 0.1, not folds."),
+    ] = None,
+    test: Annotated[
+        str | None, typer.Option(metavar="DATA", help="Learn from all of DATA, and test on this table.")
+    ] = None,
+    shuffle: Annotated[
+        bool, typer.Option(help="With --no-shuffle, --holdout tests the first rows.", show_default=False)
+    ] = True,
+    seed: Annotated[int, typer.Option(metavar="N", min=0, max=2**32 - 1, help="Seeds the shuffle.")] = 0,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output", "-o", metavar="FILE", help="Write each tested row's true and predicted value."
+        ),
+    ] = None,
+    json: Json = False,
+    reading: ReadOptions,
+) -> None:
+    """Score predictions on unseen rows, beside a baseline.
+
+    \b
+    nearkin evaluate sample:penguins
+    nearkin evaluate homes.csv --target rent -k 7 -o rows.csv
+    nearkin evaluate train.csv --test test.csv
+    """
+    if holdout is not None and test is not None:
+        raise InputError("--holdout and --test are two ways to choose the tested rows. Pass only one.")
+
+    from nearkin import evaluation
+    from nearkin.auto import AutoKNNClassifier, AutoKNNRegressor
+    from nearkin.cli import scorecard
+    from nearkin.cli.problem import pose_problem
+    from nearkin.cli.trial import trial_against, trial_within
+    from nearkin.model.task import CLASSIFICATION
+    from nearkin.table import load_table, write_table
+
+    problem = pose_problem(load_table(data, reading), reading)
+    if test is None:
+        trial = trial_within(problem, holdout, seed if shuffle else None)
+    else:
+        trial = trial_against(problem, load_table(test, reading, like=problem.table))
+    terminal.tell_notes(trial.notes)
+
+    knn = AutoKNNClassifier if problem.task.value == CLASSIFICATION else AutoKNNRegressor
+    # What to ignore was decided once, on the whole table; no fold may decide otherwise.
+    columns = trial.features.columns
+    models = {str(model): knn(k or "auto", scale=scale, p=p, weights=weights, keep=columns)}
+    with terminal.progress_bar("Testing", sum(len(split.test) for split in trial.splits)) as advance:
+        result = evaluation.evaluate(
+            models, trial.features, trial.target, problem.task.value, trial.splits, advance
+        )
+
+    if output is not None:
+        write_table(scorecard.tested_rows(trial, result), output, inputs=filter(None, (data, test)))
+    (scorecard.print_json if json else scorecard.print_text)(problem, trial, result)
+    for warning in (*trial.warnings, *result.warnings):
+        terminal.tell(f"Warning: {warning}")
+    if output is not None:
+        terminal.tell(f"Wrote {counted(len(result.tested), 'tested row')} to {output}.")

@@ -1,0 +1,67 @@
+"""nearkin neighbors: which rows are most like these?"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nearkin.cli import terminal
+from nearkin.cli.options import Json, Power, Scale
+from nearkin.cli.reading import Data, with_reading_options
+from nearkin.errors import InputError
+from nearkin.table.options import ReadOptions
+from nearkin.table.wording import counted
+
+
+@with_reading_options
+def neighbors(
+    data: Data,
+    new: Annotated[
+        list[str],
+        typer.Argument(metavar="NEW", help="A file of new rows, or one row typed as area=80 district=North."),
+    ],
+    *,
+    k: Annotated[int | None, typer.Option("-k", metavar="K", min=1, help="List exactly K rows.")] = None,
+    radius: Annotated[
+        float | None, typer.Option(metavar="R", help="List every row within this distance, after scaling.")
+    ] = None,
+    scale: Scale = "zscore",
+    p: Power = 2,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE", help="Write the neighbours here, one on each line."),
+    ] = None,
+    json: Json = False,
+    reading: ReadOptions,
+) -> None:
+    """List the rows of DATA that are most like each new row.
+
+    Rows are compared on the columns that NEW gives.
+
+    \b
+    nearkin neighbors sample:penguins bill_length_mm=45 body_mass_g=4000 -k 5
+    nearkin neighbors homes.csv new.csv --radius 0.5
+    """
+    if (k is None) == (radius is None):
+        raise InputError("Pass either -k, as in -k 5 for the five nearest rows, or --radius R.")
+    if radius is not None and not radius >= 0:
+        raise InputError(f"--radius is a distance, so it must be 0 or more, not {radius:g}.")
+
+    from nearkin.auto import find_similar
+    from nearkin.cli.comparison import compare
+    from nearkin.table import load_new, load_table, write_table
+
+    table = load_table(data, reading)
+    comparison = compare(table, load_new(new, reading, like=table), reading)
+    terminal.tell_notes(comparison.notes)
+    known, queries = table.frame[comparison.columns], comparison.new.frame[comparison.columns]
+    with terminal.progress_bar("Searching", queries.height) as advance:
+        matches = find_similar(known, queries, k=k, radius=radius, scale=scale, p=p, progress=advance)
+
+    if output is not None:
+        write_table(comparison.pairs(matches), output, inputs=[data, *new])
+        terminal.tell(f"Wrote {counted(len(matches.rows), 'neighbour')} to {output}.")
+    if json:
+        comparison.print_json(matches)
+    elif output is None:
+        comparison.print_text(matches, scale)

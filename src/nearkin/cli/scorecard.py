@@ -1,0 +1,137 @@
+"""An evaluation as text, as JSON, and row by row."""
+
+import math
+from dataclasses import asdict
+from typing import Any
+
+import polars as pl
+
+from nearkin.cli import terminal
+from nearkin.cli.problem import Problem
+from nearkin.cli.trial import Trial
+from nearkin.evaluation import BASELINE, ClassScores, Evaluation, NumberScores
+from nearkin.model.task import CLASSIFICATION, Guess
+from nearkin.table.wording import counted
+
+_MOST_CLASSES_IN_A_MATRIX = 30
+_MISTAKES_LISTED = 10
+_SCALE_WORDS = {"zscore": "z-scores", "minmax": "min-max scaling", "none": "no scaling"}
+_POWER_WORDS = {1: "Manhattan", 2: "Euclidean", math.inf: "Chebyshev"}
+
+
+def print_json(problem: Problem, trial: Trial, result: Evaluation) -> None:
+    guesses = [
+        f"The {role} is {_explained(guess)}."
+        for role, guess in (("target", problem.target), ("task", problem.task))
+        if guess.reason
+    ]
+    terminal.tell_notes(guesses)
+    terminal.print_json(
+        {
+            "task": problem.task.value,
+            "target": problem.target.value,
+            "features": trial.features.columns,
+            "rows": problem.table.frame.height,
+            "tested": len(result.tested),
+            "splits": len(trial.splits),
+            "notes": [*trial.notes, *guesses],
+            "warnings": [*trial.warnings, *result.warnings],
+            "models": {name: asdict(scores) for name, scores in result.scores.items()},
+        }
+    )
+
+
+def print_text(problem: Problem, trial: Trial, result: Evaluation) -> None:
+    rows, columns = problem.table.frame.height, trial.features.width
+    size = f"{counted(rows, 'row')}, {counted(columns, 'column')} to predict from"
+    terminal.say(f"Data    {problem.table.name}: {size}")
+    terminal.say(f"Target  {_explained(problem.target)}")
+    terminal.say(f"Task    {_explained(problem.task)}")
+    terminal.say(f"Tested  {trial.method}")
+    terminal.say()
+    if problem.task.value == CLASSIFICATION:
+        _print_class_scores(result)
+    else:
+        _print_number_scores(result)
+
+
+def tested_rows(trial: Trial, result: Evaluation) -> pl.DataFrame:
+    positions = trial.positions[result.tested]
+    columns = {"row": positions + 1, "true": result.truth}
+    columns |= {f"predicted_{name}": predicted for name, predicted in result.predictions.items()}
+    frame = pl.DataFrame({name: values.tolist() for name, values in columns.items()})
+    files = trial.tested_table.row_names
+    return frame.with_columns(file=pl.Series(files).gather(positions)) if files else frame
+
+
+def _explained(guess: Guess) -> str:
+    return f"{guess.value} ({guess.reason})" if guess.reason else guess.value
+
+
+def _describe_knn(model: Any) -> str:
+    power = _POWER_WORDS.get(model.p, f"p={model.p:g}")
+    votes = "equal votes" if model.weights == "uniform" else "nearer rows count more"
+    return f"k={model.n_neighbors_}, {_SCALE_WORDS[model.scale]}, {power}, {votes}"
+
+
+def _print_models(result: Evaluation, header: list[str], cells: dict[str, list[str]], baseline: str) -> None:
+    rows = [
+        [name, *scores, baseline if name == BASELINE else _describe_knn(result.fitted[name])]
+        for name, scores in cells.items()
+    ]
+    terminal.print_table(["model", *header, ""], rows, right=range(1, len(header) + 1), widest=80)
+
+
+def _print_class_scores(result: Evaluation) -> None:
+    scores: dict[str, ClassScores] = result.scores
+    cells = {
+        name: [f"{score.errors:,} of {len(result.tested):,}", *_error_rate_and_accuracy(score)]
+        for name, score in scores.items()
+    }
+    _print_models(result, ["errors", "error rate", "accuracy"], cells, "always the commonest class")
+    for name, score in scores.items():
+        if name != BASELINE:
+            terminal.say()
+            _print_confusion(name, score.confusion)
+
+
+def _error_rate_and_accuracy(score: ClassScores) -> list[str]:
+    """With as many decimals as it takes for a few errors not to look like none."""
+    rate = 1 - score.accuracy
+    decimals = max(1, -math.floor(math.log10(100 * rate))) if score.errors else 1
+    return [f"{rate:.{decimals}%}", f"{score.accuracy:.{decimals}%}"]
+
+
+def _print_confusion(model: str, confusion: dict[Any, dict[Any, int]]) -> None:
+    classes = sorted(set(confusion).union(*confusion.values()))
+    if len(classes) <= _MOST_CLASSES_IN_A_MATRIX:
+        terminal.say(f"Confusion matrix of {model}: true classes down, predicted classes across")
+        rows = [
+            [terminal.cell(true), *(f"{counts.get(predicted, 0):,}" for predicted in classes)]
+            for true, counts in confusion.items()
+        ]
+        terminal.print_table(["", *map(terminal.cell, classes)], rows, right=range(1, len(classes) + 1))
+        return
+    mistakes = [
+        (true, predicted, count)
+        for true, counts in confusion.items()
+        for predicted, count in counts.items()
+        if predicted != true
+    ]
+    commonest = sorted(mistakes, key=lambda mistake: -mistake[2])[:_MISTAKES_LISTED]
+    terminal.say(f"Commonest mistakes of {model} among {len(classes):,} classes (--json has them all)")
+    rows = [list(map(terminal.cell, mistake)) for mistake in commonest]
+    terminal.print_table(["true", "predicted", "rows"], rows, right=[2])
+
+
+def _print_number_scores(result: Evaluation) -> None:
+    scores: dict[str, NumberScores] = result.scores
+    show = terminal.number_format([error for score in scores.values() for error in (score.mae, score.rmse)])
+    cells = {
+        name: [show(score.mae), show(score.rmse), "-" if score.r2 is None else f"{score.r2:z.3f}"]
+        for name, score in scores.items()
+    }
+    _print_models(result, ["MAE", "RMSE", "R²"], cells, "always the mean")
+    terminal.say()
+    terminal.say("MAE is the average miss, in the target's units. RMSE weighs large misses more.")
+    terminal.say("R² is 1 for perfect predictions, and 0 for those no better than the mean.")
