@@ -30,31 +30,41 @@ def ignored_columns(
 ) -> dict[str, str]:
     """The reason for each feature to ignore. Leave the target out; columns in `keep` are always used."""
     pairs = columns.items() if isinstance(columns, Mapping) else columns
-    reasons = {name: None if name in keep else reason_to_ignore(name, values) for name, values in pairs}
-    spared = (None,) if None in reasons.values() else (None, ROW_NUMBER)
-    return {name: reason for name, reason in reasons.items() if reason and reason not in spared}
+    return settle({name: None if name in keep else reason_to_ignore(name, values) for name, values in pairs})
 
 
-def reason_to_ignore(name: str, values: np.ndarray) -> str | None:
-    """Why this column is of no use, or None. ROW_NUMBER holds only beside other usable columns."""
+def settle(reasons: Mapping[str, str | None]) -> dict[str, str]:
+    """A row number is ignored only beside other usable columns."""
+    spared = None if None in reasons.values() else ROW_NUMBER
+    return {name: reason for name, reason in reasons.items() if reason and reason != spared}
+
+
+def reason_to_ignore(name: str, values: np.ndarray, counts: np.ndarray | None = None) -> str | None:
+    """Why this column is of no use, or None. Text may come as distinct values with their `counts`."""
     if values.dtype.kind in "mM":
         return None
-    numeric = values.dtype.kind in "biuf"
-    filled = values[values == values] if numeric else [v for v in values.tolist() if v is not None and v == v]
+    is_filled = values == values
+    if values.dtype == object:
+        is_filled &= values != np.array(None)
+    filled = values[is_filled]
     if len(filled) == 0:
         return EMPTY
-    if isinstance(filled, np.ndarray):
-        constant, reason = filled.min() == filled.max(), _judge_numbers(name, filled)
-    else:
-        distinct = set(filled)
-        constant, reason = len(distinct) == 1, _judge_text(name, distinct, len(filled))
+    count = len(filled) if counts is None else int(counts[is_filled].sum())
     # One value beside blanks is a tick box, which does tell rows apart.
-    return CONSTANT if constant and len(filled) == len(values) > 1 else reason
+    if is_filled.all() and count > 1 and (filled == filled[0]).all():
+        return CONSTANT
+    if values.dtype.kind in "biuf":
+        return _judge_numbers(name, filled)
+    return _judge_text(name, set(filled.tolist()), count)
+
+
+def is_named_like_id(name: str) -> bool:
+    return bool(_ID_NAME.search(_words(name)))
 
 
 def _judge_numbers(name: str, numbers: np.ndarray) -> str | None:
     count = len(numbers)
-    named = bool(_ID_NAME.search(_words(name)))
+    named = is_named_like_id(name)
     low, high = numbers.min().item(), numbers.max().item()
     counts_rows = count > 2 and low in (0, 1) and high - low == count - 1
     if not (named or counts_rows) or numbers.dtype.kind == "b" or (numbers != np.round(numbers)).any():
@@ -66,8 +76,8 @@ def _judge_numbers(name: str, numbers: np.ndarray) -> str | None:
 
 
 def _judge_text(name: str, distinct: set[object], count: int) -> str | None:
-    words = _words(name)
-    if (_ID_NAME.search(words) or _LABEL_NAME.search(words)) and _tells_rows_apart(len(distinct), count):
+    named = is_named_like_id(name) or _LABEL_NAME.search(_words(name))
+    if named and _tells_rows_apart(len(distinct), count):
         return ID
     if count < _FEW_ROWS or len(distinct) <= count / 2:
         return None

@@ -1,6 +1,7 @@
 """Column names: making them unique, and finding the one that a user means."""
 
 import difflib
+import re
 import unicodedata
 from collections.abc import Sequence
 
@@ -14,7 +15,7 @@ def numbered_names(count: int) -> list[str]:
 
 def unique_names(cells: Sequence[str | None]) -> list[str]:
     """Empty names become `unnamed_3`, and the second `area` becomes `area_2`."""
-    written = [" ".join((cell or "").split()) for cell in cells]
+    written = [tidy_name(cell or "") for cell in cells]
     taken = set(written)
     copies: dict[str, int] = {}
     names = []
@@ -36,10 +37,10 @@ def match_names(wanted: Sequence[str], names: Sequence[str]) -> dict[str, str]:
     loose: dict[str, list[str]] = {}
     for name in names:
         if name not in exact:
-            loose.setdefault(_folded(name), []).append(name)
+            loose.setdefault(folded(name), []).append(name)
     pairs = {}
     for name in wanted:
-        fits = [name] if name in exact else loose.pop(_folded(name), [])
+        fits = [name] if name in exact else loose.pop(folded(name), [])
         if len(fits) == 1:
             pairs[name] = fits[0]
     return pairs
@@ -48,11 +49,17 @@ def match_names(wanted: Sequence[str], names: Sequence[str]) -> dict[str, str]:
 def find_column(wanted: str, names: Sequence[str], source: str) -> str:
     if pairs := match_names([wanted], names):
         return pairs[wanted]
-    folded = {_folded(name): name for name in names}
-    close = difflib.get_close_matches(_folded(wanted), folded, n=1)
-    remedy = f"Did you mean {quoted(folded[close[0]])}?" if close else f"Its columns are {listed(names, 20)}."
+    by_fold = {folded(name): name for name in names}
+    close = difflib.get_close_matches(folded(wanted), by_fold, n=1)
+    remedy = (
+        f"Did you mean {quoted(by_fold[close[0]])}?" if close else f"Its columns are {listed(names, 20)}."
+    )
     raise InputError(f"{source} has no column {quoted(wanted)}. {remedy}")
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def tidy_name(cell: str) -> str:
+    return re.sub(r"^'(?=[=+\-@])", "", " ".join(unicodedata.normalize("NFC", cell).split()))

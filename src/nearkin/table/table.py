@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import TYPE_CHECKING
 
-from nearkin.table.ignoring import ignored_columns
+from nearkin.table.ignoring import reason_to_ignore, settle
 from nearkin.table.names import find_column
 from nearkin.table.wording import listed
 
@@ -27,8 +27,11 @@ class Column:
     holds: Kind  # what the cells are, even if the column is ignored
     reason: str | None = None  # why it is ignored
     pinned: bool = False  # never ignored: a pixel, or a kind that the user chose
-    decimal: str | None = None  # the decimal mark and the date format settle ambiguous cells in new rows
-    date_format: str | None = None
+    # How the cells were written, so that new rows are read in the same way:
+    convention: str | None = None  # the decimal mark, or the order of day, month and year
+    unit: str | None = None
+    truth: bool = False
+    blanks: tuple[str, ...] = ()  # the words for a blank, among text
 
     @property
     def kind(self) -> Kind:
@@ -46,13 +49,14 @@ class Table:
     task: str | None = None  # --task, else the task of that own target
     row_names: tuple[str, ...] | None = None  # each bitmap's file
     layout: tuple[str, ...] = ()  # the source's columns in order, with those of --ignore
+    is_new: bool = False  # read with `like`, whose notes have said what is ignored
 
     @property
     def notes(self) -> tuple[str, ...]:
         """Each guess, with the option that overrides it."""
         groups: dict[tuple[str, Kind], list[str]] = {}
         for column in self.columns:
-            if column.reason:
+            if column.reason and not self.is_new:
                 groups.setdefault((column.reason, column.holds), []).append(column.name)
         ignored = (
             f"Ignored {listed(names)}: {reason} "
@@ -75,8 +79,21 @@ class Table:
         """Decides afresh what to ignore: never the target, nor a row number that is the only feature."""
         target = None if name is None else self.column(name).name
         pinned = {column.name for column in self.columns if column.pinned}
-        features = ((cells.name, cells.to_numpy()) for cells in self.frame if cells.name != target)
-        reasons = ignored_columns(features, keep=pinned)
+        features = (cells for cells in self.frame if cells.name != target)
+        reasons = settle({cells.name: None if cells.name in pinned else _reason(cells) for cells in features})
         columns = tuple(replace(column, reason=reasons.get(column.name)) for column in self.columns)
         task = self.task if self.target in (None, target) else None
         return replace(self, columns=columns, target=target, task=task)
+
+    def positional_layouts(self) -> list[list[str]]:
+        """What the columns of a file with no header can be, the likeliest first."""
+        target = self.target or self.frame.columns[-1]
+        wholes = (list(self.layout), self.frame.columns, self.usable)
+        return [names for whole in wholes for names in (whole, [name for name in whole if name != target])]
+
+
+def _reason(cells: pl.Series) -> str | None:
+    if cells.dtype.is_numeric() or cells.dtype.is_temporal():
+        return reason_to_ignore(cells.name, cells.to_numpy())
+    tally = cells.alias("value").value_counts()  # spares a Python string for every row
+    return reason_to_ignore(cells.name, tally["value"].to_numpy(), tally["count"].to_numpy())

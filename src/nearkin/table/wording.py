@@ -1,5 +1,6 @@
 """Users' text inside messages: short, and with nothing in it that a terminal would act on."""
 
+import shlex
 from collections.abc import Sequence
 
 _LONGEST = 60
@@ -7,8 +8,7 @@ _LONGEST = 60
 
 def quoted(value: object) -> str:
     text = str(value)
-    short = text if len(text) <= _LONGEST else text[:_LONGEST] + "..."
-    return '"' + "".join(char if char.isprintable() else ascii(char)[1:-1] for char in short) + '"'
+    return f'"{_printable(text if len(text) <= _LONGEST else text[:_LONGEST] + "...")}"'
 
 
 def listed(values: Sequence[object], most: int = 5) -> str:
@@ -18,3 +18,19 @@ def listed(values: Sequence[object], most: int = 5) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def flag(option: str, value: str) -> str:
+    """An option as it would be typed in a shell."""
+    shown = quoted(value)[1:-1]
+    return f"--{option} {shown if shown.isidentifier() else shlex.quote(shown)}"
+
+
+def cause(error: BaseException) -> str:
+    """The gist of another library's error."""
+    text = getattr(error, "strerror", None) or str(error).strip() or type(error).__name__
+    return _printable(text.splitlines()[0][:200].rstrip("."))
+
+
+def _printable(text: str) -> str:
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

@@ -1,0 +1,56 @@
+"""A source's cells before their kinds are known, with the place that each row came from."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import polars as pl
+
+from nearkin.table import limits
+
+# Every kind of space, with the invisible marks and the NUL padding that exports leave around a value.
+PADDING = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\u200b\u200e\u200f\ufeff"
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    source: str
+    frame: pl.DataFrame
+    lines: np.ndarray | None = None  # where each row starts, from 1; None if rows are simply counted
+    widths: np.ndarray | None = None  # how many cells each row of a text file had
+    separator: str | None = None
+    stored: bool = False  # the source states each column's type, so its text is text
+    are_new: bool = False  # to be compared with a known table
+    typed: bool = False  # on the command line
+    has_header: bool = True
+    target: str | None = None
+    task: str | None = None
+    row_names: tuple[str, ...] | None = None
+    pixels: bool = False
+    notes: list[str] = field(default_factory=list)  # shared by every stage of one reading
+
+    def line(self, row: int) -> str:
+        number = row + 1 if self.lines is None else self.lines[row]
+        return f"{'row' if self.widths is None else 'line'} {number:,}"
+
+    def place(self, row: int) -> str:
+        return self.source if self.typed else f"{self.source}, {self.line(row)}"
+
+    def rows(self, keep: slice | np.ndarray) -> "Cells":
+        return replace(
+            self,
+            frame=self.frame[keep] if isinstance(keep, slice) else self.frame.filter(pl.Series(keep)),
+            lines=None if self.lines is None else self.lines[keep],
+            widths=None if self.widths is None else self.widths[keep],
+        )
+
+    def trimmed(self) -> "Cells":
+        """Without the spaces around each text, and with every empty text a null."""
+        for column in self.frame:
+            if column.dtype == pl.String and _longest(column) > limits.MAX_CELL_LENGTH:
+                raise limits.cell_too_long(self.place(column.str.len_chars().arg_max() or 0))
+        text = pl.col(pl.String).str.strip_chars(PADDING)
+        return replace(self, frame=self.frame.with_columns(pl.when(text != "").then(text)))
+
+
+def _longest(texts: pl.Series) -> int:
+    return int(texts.str.len_chars().max() or 0)  # type: ignore[arg-type]

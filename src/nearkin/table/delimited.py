@@ -1,0 +1,152 @@
+"""Delimited text to a grid of cells, titles and all. Polars splits it wherever that is safe."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+import polars as pl
+
+from nearkin.errors import InputError
+from nearkin.table import limits, separators
+from nearkin.table.cells import Cells
+from nearkin.table.decoding import decode
+from nearkin.table.options import ReadOptions
+from nearkin.table.separators import GAPS, NO_SEPARATOR, SPACES
+
+_SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*\n', re.IGNORECASE)
+_COMMENT_MARK = re.compile(r"^# ", re.MULTILINE)
+_BATCH_ROWS = 10_000
+
+Split = tuple[pl.DataFrame, np.ndarray, np.ndarray]  # the grid, each row's first line and its length
+
+
+def read_delimited(raw: bytes, source: str, options: ReadOptions, *, shared_options: bool) -> Cells:
+    """With `shared_options`, --sep may have been meant for another file."""
+    notes: list[str] = []
+    text = decode(raw, source, options.encoding, notes)
+    if not text or text.isspace():
+        raise InputError(f"{source} is empty.")
+    if text.lstrip()[:20].lower().startswith(("<!doctype", "<html", "<?xml", '{"', '[{"', "%pdf-")):
+        raise InputError(f"{source} is a web page, XML, JSON or PDF, not a table.\nSave the table as CSV.")
+    separator = options.sep if not shared_options or (options.sep and options.sep in text) else None
+    skipped = 0
+    if declared := _SEP_LINE.match(text):
+        separator, text, skipped = separator or declared.group(1), text[declared.end() :], 1
+    if separator is None:
+        separator = separators.find_separator(text)
+        if separator in separators.NAMES:
+            notes.append(f"Split the cells at {separators.NAMES[separator]} (--sep).")
+    if separator == SPACES and text.startswith("# "):
+        text = _COMMENT_MARK.sub("", text, count=1)  # NumPy writes its header as a comment
+    frame, lines, widths = _split(text, separator, source, skipped)
+    return Cells(source, frame, lines, widths, separator, notes=notes)
+
+
+def _split(text: str, separator: str, source: str, skipped: int) -> Split:
+    limits.check_shape(source, text.count("\n"), 1)
+    if separator == SPACES and '"' not in text:
+        spaced = pl.Series([text]).str.replace_all(r"[ \t]+", " ").str.replace_all(r"(?m)^ | $", "")
+        return _split_quickly(spaced.item(), separator, source, skipped)
+    if (
+        separator not in (SPACES, GAPS, NO_SEPARATOR)
+        and separator.isascii()
+        and _is_well_quoted(text, separator)
+    ):
+        return _split_quickly(text, separator, source, skipped)
+    return _split_carefully(text, separator, source, skipped)
+
+
+def _is_well_quoted(text: str, separator: str) -> bool:
+    """Polars silently loses a quote in the middle of a cell, so it gets only text that has none."""
+    mark = rf"\x{ord(separator):02x}"
+    cell = rf'(?:"(?:[^"]|"")*"|[^"\n{mark}]*)'
+    return '"' not in text or pl.Series([text]).str.contains(rf"\A{cell}(?:[\n{mark}]{cell})*\z").item()
+
+
+def _split_quickly(text: str, separator: str, source: str, skipped: int) -> Split:
+    lines, widths = _measure_rows(text, separator)
+    lines += skipped
+    names = _column_names(lines, widths, source)
+    # Our own first line tells Polars the width, and keeps it from taking the text for a packed file.
+    headed = io.BytesIO()
+    headed.write(separator.join(f'"{name}"' for name in names).encode() + b"\n")
+    headed.write(text.encode())
+    headed.write(b"" if text.endswith("\n") else b"\n")
+    return pl.read_csv(headed.getvalue(), separator=separator, infer_schema=False), lines, widths
+
+
+def _measure_rows(text: str, separator: str) -> tuple[np.ndarray, np.ndarray]:
+    """Polars pads a short row silently, so the cells of each are counted here."""
+    lines = pl.Series([text.removesuffix("\n")]).str.split("\n").explode()
+    if '"' not in text:
+        return np.arange(1, len(lines) + 1), lines.str.count_matches(separator, literal=True).to_numpy() + 1
+    ends_inside = (lines.str.count_matches('"', literal=True) % 2).cum_sum() % 2 == 1
+    continues = ends_inside.shift(fill_value=False)
+    reopened = pl.select(pl.when(continues).then('"' + lines).otherwise(lines)).to_series()
+    marks = reopened.str.replace_all(r'"[^"]*"?', "").str.count_matches(separator, literal=True).to_numpy()
+    starts = np.flatnonzero(~continues.to_numpy())
+    return starts + 1, np.add.reduceat(marks, starts) + 1
+
+
+def _split_carefully(text: str, separator: str, source: str, skipped: int) -> Split:
+    records = _records(text, separator, source, skipped)
+    rows, lines, cells = [], [], 0
+    while batch := list(islice(records, _BATCH_ROWS)):
+        lines.append(np.array([line for line, _ in batch]))
+        lengths = np.array([len(row) for _, row in batch])
+        flat = pl.Series([cell for _, row in batch for cell in row], dtype=pl.String)
+        rows.append((flat, lengths))
+        cells += len(flat)
+        limits.check_shape(source, cells, 1)
+    first_lines, widths = np.concatenate(lines), np.concatenate([lengths for _, lengths in rows])
+    names = _column_names(first_lines, widths, source)
+    flat = pl.concat([*(flat for flat, _ in rows), pl.Series([None], dtype=pl.String)], rechunk=True)
+    starts = np.cumsum(widths) - widths
+    columns = {name: flat.gather(np.where(at < widths, starts + at, cells)) for at, name in enumerate(names)}
+    return pl.DataFrame(columns), first_lines, widths
+
+
+def _records(text: str, separator: str, source: str, skipped: int) -> Iterator[tuple[int, list[str]]]:
+    """Each row with its first line. A row that runs over several lines must be quoted properly."""
+    taken: list[str] = []
+
+    def lines() -> Iterator[str]:
+        for line in re.finditer(r"[^\n]*\n|[^\n]+", text):
+            taken.append(line.group())
+            limits.check_shape(source, 1, taken[-1].count(separator) if separator.strip(" ") else 1)
+            yield taken[-1]
+
+    number = skipped + 1
+    try:
+        for row in separators.split_rows(lines(), separator):
+            if (len(taken) > 1 or (row and row[-1].endswith("\n"))) and not _quotes_close(taken, separator):
+                raise InputError(
+                    f"{source}, line {number:,}: a quote opens a cell and is never closed.\n"
+                    "Close it, or remove it."
+                )
+            yield number, row or [""]
+            number += len(taken)
+            taken.clear()
+    except csv.Error:
+        raise limits.cell_too_long(f"{source}, line {number:,}") from None
+
+
+def _quotes_close(lines: list[str], separator: str) -> bool:
+    mark = re.escape(separator)
+    cell = rf'(?: *+"(?:[^"]|"")*+" *+| *+(?!")[^\n{mark}]*+)'
+    return bool(re.fullmatch(rf"{cell}(?:{mark}{cell})*+\n?", "".join(lines)))
+
+
+def _column_names(lines: np.ndarray, widths: np.ndarray, source: str) -> list[str]:
+    widest, written = int(widths.max()), int(widths.sum())
+    limits.check_shape(source, 1, widest)
+    if len(widths) * widest > 2 * written + limits.MAX_PADDING:
+        raise InputError(
+            f"{source}, line {lines[widths.argmax()]:,}: this row has {widest:,} cells, "
+            f"but most have {int(np.median(widths)):,}.\nCorrect the rows, or pass --sep."
+        )
+    limits.check_shape(source, len(widths), widest)
+    return [f"c{position}" for position in range(widest)]

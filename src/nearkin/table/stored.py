@@ -1,0 +1,43 @@
+"""Columns whose type the source states, brought to the few types that a table has."""
+
+import polars as pl
+
+from nearkin.errors import InputError
+from nearkin.table import dates, numbers
+from nearkin.table.cells import Cells
+from nearkin.table.table import Column, Kind
+from nearkin.table.wording import flag, quoted
+from nearkin.table.words import Reading
+
+
+def read_stored(values: pl.Series, cells: Cells) -> Reading:
+    name, dtype = values.name, values.dtype
+    if dtype == pl.Boolean:
+        return Reading(values, Column(name, Kind.CATEGORY, truth=True))
+    if dtype in (pl.Date, pl.Datetime):
+        moments = dates.without_zone(values.cast(pl.Datetime("us")) if dtype == pl.Date else values)
+        return Reading(dates.narrowed(moments.dt.cast_time_unit("us")), Column(name, Kind.DATE))
+    if dtype == pl.Duration:
+        values = values.dt.total_seconds(fractional=True)
+    if values.dtype.is_numeric():
+        return Reading(_numbers(values, cells), Column(name, Kind.NUMBER))
+    if dtype in (pl.Time, pl.Null):
+        return Reading(values.cast(pl.String), Column(name, Kind.CATEGORY))
+    raise InputError(
+        f"{cells.source}: {quoted(name)} holds {dtype.base_type()} values, not numbers, text or dates.\n"
+        f"Pass {flag('ignore', name)}."
+    )
+
+
+def _numbers(values: pl.Series, cells: Cells) -> pl.Series:
+    if values.dtype.is_integer():
+        integers = values.cast(pl.Int64, strict=False)
+        if integers.null_count() == values.null_count():
+            return integers
+    floats = values.cast(pl.Float64).fill_nan(None)
+    if floats.is_infinite().any():
+        raise InputError(
+            f"{cells.place(floats.is_infinite().arg_true()[0])}: {quoted(values.name)} holds infinity.\n"
+            f"Correct the cell, or pass --blank inf or {flag('ignore', values.name)}."
+        )
+    return numbers.narrowed(floats)

@@ -1,0 +1,164 @@
+"""Rows that sum up others. Arithmetic decides, so any language will do and a company called Total stays."""
+
+from collections.abc import Iterator
+from enum import IntEnum
+from itertools import pairwise, takewhile
+
+import numpy as np
+import polars as pl
+
+from nearkin.table.cells import Cells
+from nearkin.table.numbers import POINT_OR_THOUSANDS, parse_numbers, plain_numbers, split_units
+from nearkin.table.shapes import BLANK, NUMBER, TEXT, shapes_of
+from nearkin.table.wording import counted, quoted
+
+_AVERAGE = r"(?i)^(?:average|avg|mean|mittelwert|durchschnitt|moyenne|promedio|m[eé]dia|среднее|平均值?)\W*$"
+_LABEL = (
+    r"(?i)\b(?:(?:sub-?)?tota(?:ls?|le|al|ux)|sum|summe|gesamt\w*|insgesamt|zwischensumme|somme|suma|soma"
+    r"|summa|razem|celkem|toplam|итого|всего)\b|[合总總小共][计計]|总和|합계|" + _AVERAGE
+)
+_LABEL_COLUMNS = 5
+_NUMBER_COLUMNS = 50
+_LAST_ROWS = 3  # a subtotal, a total and an average
+
+
+class _Fit(IntEnum):
+    """How one number relates to the others of its column."""
+
+    WRONG = 0
+    POSSIBLE = 1  # their mean, or a sum that may be chance
+    SUM = 2  # of two numbers or more
+    TELLING = 3  # a sum of five or more, and larger than each
+
+
+def without_totals(cells: Cells) -> Cells:
+    last = cells.frame.height - 1
+    if last < 2:
+        return cells
+    labelled = _labelled_rows(cells.frame)
+    totals = _labelled_totals(cells.frame, labelled) if labelled else []
+    if last not in labelled and _ends_in_unlabelled_total(cells.frame):
+        totals.append(last)
+    if last in labelled and last not in totals:
+        cells.notes.append(
+            f"Kept {cells.line(last)}, {_label(cells, last)}, as data: it is not the sum of the rows above."
+        )
+    if not totals:
+        return cells
+    rows = "the total row on" if len(totals) == 1 else f"{counted(len(totals), 'total row')}, the last on"
+    cells.notes.append(f"Skipped {rows} {cells.line(max(totals))}: {_label(cells, max(totals))}.")
+    return cells.rows(~np.isin(np.arange(last + 1), totals))
+
+
+def _label(cells: Cells, row: int) -> str:
+    return quoted(next((cell for cell in cells.frame.row(row) if cell), ""))
+
+
+def _labelled_rows(frame: pl.DataFrame) -> set[int]:
+    rows: set[int] = set()
+    for cells in frame[:, :_LABEL_COLUMNS]:
+        # Subtotals come with a last total, so the ends tell whether the whole column is worth a search.
+        if pl.concat([cells.head(1), cells.tail(1)]).str.contains(_LABEL).any():
+            rows.update(cells.str.contains(_LABEL).arg_true())
+    return rows
+
+
+def _labelled_totals(frame: pl.DataFrame, labelled: set[int]) -> list[int]:
+    rows = np.arange(frame.height)
+    ends = list(takewhile(labelled.__contains__, rows[:1:-1][:_LAST_ROWS].tolist()))[::-1]
+    numbers = _Numbers(frame, ends[0] if ends else 0)
+    subtotals = sorted(labelled - {0, *ends})
+    blocks = [(row, rows[before + 1 : row]) for before, row in pairwise([-1, *subtotals, *ends[:1]])]
+    # One row named Total among others can add up by chance, but real subtotals all do.
+    if not (subtotals and all(numbers.all_fit(row, block) for row, block in blocks[: len(subtotals)])):
+        subtotals = []
+    totals = list(subtotals)
+    for row in ends:
+        parts = np.setdiff1d(rows[:row], totals)
+        if numbers.sums_up(row, parts) or (subtotals and row == ends[0] and numbers.all_fit(*blocks[-1])):
+            totals.append(row)
+    if 0 in labelled and _Numbers(frame, 0).sums_up(0, np.setdiff1d(rows[1:], totals), strictly=True):
+        totals.append(0)
+    return totals
+
+
+def _ends_in_unlabelled_total(frame: pl.DataFrame) -> bool:
+    """With no known word to go by, the row must look unlike the others and every number must fit."""
+    corner, last = frame[-2:, :_NUMBER_COLUMNS], frame.height - 1
+    shapes = shapes_of([*corner.row(0), *corner.row(1)])
+    above, own = shapes[: corner.width], shapes[corner.width :]
+    labels = [frame[:, at] for at, shape in enumerate(own) if shape == TEXT]
+    if len(labels) > 1 or (labels and (labels[0] == labels[0][last]).sum() > 1):
+        return False
+    if not labels and not any(now == BLANK != was for was, now in zip(above, own, strict=True)):
+        return False
+    fits = list(takewhile(bool, _Numbers(frame, last).fits(last, np.arange(last))))
+    return len(fits) == own.count(NUMBER) and (
+        _Fit.TELLING in fits or (fits.count(_Fit.SUM) > 1 and last > 2)
+    )
+
+
+class _Numbers:
+    """The columns in which a row has numbers. Each is parsed only when a check reaches it."""
+
+    def __init__(self, frame: pl.DataFrame, row: int) -> None:
+        self.frame = frame[:, :_NUMBER_COLUMNS]
+        self.columns = [at for at, shape in enumerate(shapes_of(self.frame.row(row))) if shape == NUMBER]
+        self.parsed: dict[int, list[np.ndarray]] = {}
+
+    def sums_up(self, row: int, parts: np.ndarray, *, strictly: bool = False) -> bool:
+        """A total row may hold ratios beside its sums, or be a row of averages."""
+        fits = list(self.fits(row, parts))
+        if not fits:  # formulas whose results were never saved
+            return (
+                not strictly
+                and sum(cell is not None for cell in self.frame.row(row)) == 1 < self.frame.width - 1
+            )
+        if pl.Series(self.frame.row(row), dtype=pl.String).str.contains(_AVERAGE).any():
+            return all(fits)
+        wrong = fits.count(_Fit.WRONG)
+        return _Fit.TELLING in fits or (
+            _Fit.SUM in fits and (not wrong if strictly else 2 * wrong < len(fits))
+        )
+
+    def all_fit(self, row: int, parts: np.ndarray) -> bool:
+        fits = list(self.fits(row, parts))
+        return bool(fits) and all(fits)
+
+    def fits(self, row: int, parts: np.ndarray) -> Iterator[_Fit]:
+        for column in self.columns:
+            if readings := [values for values in self._readings(column) if not np.isnan(values[row])]:
+                yield max(_fit(float(values[row]), values[parts]) for values in readings)
+
+    def _readings(self, column: int) -> list[np.ndarray]:
+        if column not in self.parsed:
+            cells = self.frame[:, column]
+            plain = plain_numbers(cells)
+            is_plain = (
+                plain.null_count() == cells.null_count()
+                and not cells.tail(1).str.contains(POINT_OR_THOUSANDS).any()
+            )
+            readings = [plain] if is_plain else parse_numbers(split_units(cells)[0]).values()
+            self.parsed[column] = [values.cast(pl.Float64).to_numpy() for values in readings]
+        return self.parsed[column]
+
+
+@np.errstate(all="ignore")
+def _fit(stated: float, terms: np.ndarray) -> _Fit:
+    terms = terms[~np.isnan(terms)]
+    if len(terms) == 0:
+        return _Fit.WRONG
+    # A sheet adds up what it stores and shows each cell rounded, so a few last digits may be off.
+    decimals = _decimals(terms)
+    slack = 1e-12 * abs(stated) + (0.5 * min(len(terms), 4) * 10.0**-decimals if decimals else 0)
+    if abs(terms.sum() - stated) <= slack:
+        count = np.count_nonzero(terms)
+        if count >= 5 and abs(stated) > np.abs(terms).max():
+            return _Fit.TELLING
+        return _Fit.SUM if count >= 2 else _Fit.POSSIBLE
+    is_mean = abs(terms.mean() - stated) <= 0.51 * 10.0 ** -_decimals(np.array([stated]))
+    return _Fit.POSSIBLE if is_mean else _Fit.WRONG
+
+
+def _decimals(numbers: np.ndarray) -> int:
+    return next((places for places in range(9) if (np.round(numbers, places) == numbers).all()), 9)
