@@ -69,6 +69,11 @@ def test_a_category_is_the_same_as_a_whole_number_a_float_or_text(table):
         assert_array_equal(schema.encode(table({"zone": zone, "lift": lift})), [[0, 1], [0, 1]])
 
 
+def test_a_categorical_type_holds_categories_even_if_they_are_numbers():
+    schema, _ = learn_schema(RawTable(pd.DataFrame({"zone": pd.Categorical([10, 500, None, 10])})))
+    assert schema.features[0].labels == ("10", "500")
+
+
 def test_dates_are_instants_whatever_their_type_or_zone(table):
     schema, (days,) = learn_schema(table({"sold": [date(1970, 1, 2), date(1969, 12, 31), None]}))
     assert_array_equal(days / MICROSECONDS_A_DAY, [1, -1, np.nan])
@@ -83,10 +88,13 @@ def test_durations_are_days(table):
     assert_array_equal(days, [1.5, np.nan, 0])
 
 
-def test_huge_whole_numbers_keep_their_differences():
+@pytest.mark.parametrize("dtype", [pl.Int64, pl.UInt64, pl.Int128])
+def test_huge_whole_numbers_keep_their_differences(dtype):
     start = 1_700_000_000_000_000_000
-    schema, (stamps,) = learn_schema(RawTable(pl.DataFrame({"t": [start + 90, None, start + 10]})))
-    assert_array_equal(stamps, [80, np.nan, 0])
+    schema, (stamps,) = learn_schema(
+        RawTable(pl.DataFrame({"t": [start + 90, None, start + 10, 0]}).cast(dtype))
+    )
+    assert_array_equal(stamps, [80, np.nan, 0, -1.7e18])
     assert schema.encode(RawTable([[start]]))[0] == -10
 
 

@@ -32,15 +32,16 @@ class RawTable:
         self.rows, width = self._table.shape
         if self.rows == 0:
             raise InputError("The table has no rows. Give it at least one.")
-        self._keys = self._table.columns if self.named else [f"x{position}" for position in range(width)]
+        self._keys = frame.columns if self.named else [f"x{position}" for position in range(width)]
         self.names = tuple(map(str, self._keys))
 
     def cells(self, position: int, *, categorical: bool = False) -> Cells:
         name = self.names[position]
         if not self.named:
             return read_cells(name, self._table[:, position], None, categorical=categorical)
-        values, blank = _filled_and_blank(self._table.get_column(self._keys[position]))
-        return read_cells(name, values, blank, categorical=categorical)
+        series = self._table.get_column(self._keys[position])
+        declared = series.dtype in (nw.Categorical, nw.Enum)
+        return read_cells(name, *_filled_and_blank(series), categorical=categorical or declared)
 
 
 def _as_array(table: Any) -> np.ndarray:
@@ -65,7 +66,8 @@ def _filled_and_blank(series: nw.Series[Any]) -> tuple[np.ndarray, np.ndarray | 
     blank = None
     if series.null_count():
         blank, series = series.is_null().to_numpy(), series.drop_nulls()
-    return series.to_numpy(), blank
+    too_wide_for_numpy = series.dtype in (nw.Int128, nw.UInt128)
+    return np.array(series.to_list(), dtype=object) if too_wide_for_numpy else series.to_numpy(), blank
 
 
 def read_target(target: Any, rows: int) -> np.ndarray:

@@ -168,7 +168,8 @@ def _feature(position: int, cells: Cells) -> Feature:
     if len(cells.filled) == 0:  # its kind is unknown, and a category can take whatever comes later
         return Feature(cells.name, position, Kind.CATEGORY)
     origin = 0
-    if cells.filled.dtype.kind in "iu":
-        low, high = int(cells.filled.min()), int(cells.filled.max())
-        origin = low if low > _EXACT_IN_FLOAT // 2 else high if high < -_EXACT_IN_FLOAT // 2 else 0
+    if cells.filled.dtype.kind in "iu" and cells.filled.itemsize == 8:
+        middle = len(cells.filled) // 2
+        median = int(np.partition(cells.filled, middle)[middle])
+        origin = median if abs(median) > _EXACT_IN_FLOAT // 2 else 0
     return Feature(cells.name, position, cells.kind, cells.labels, origin)
