@@ -17,6 +17,12 @@ class Outcome:
         assert self.status == 0, self.err
         return json.loads(self.out, parse_constant=lambda word: pytest.fail(f"{word} is not JSON"))
 
+    @property
+    def refusal(self):
+        """The one message with which bad input ends."""
+        assert (self.status, self.out, self.err.count("Error: ")) == (2, "", 1), self.err
+        return self.err.partition("Error: ")[2]
+
 
 @pytest.fixture
 def nearkin(capsys):
@@ -28,3 +34,14 @@ def nearkin(capsys):
         return Outcome(ended.value.code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def csv_file(tmp_path):
+    """Writes lines to a file, and returns its path."""
+
+    def write(*lines, name="data.csv"):
+        (tmp_path / name).write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+        return tmp_path / name
+
+    return write

@@ -12,6 +12,7 @@ import typer
 import nearkin
 from nearkin.cli import terminal
 from nearkin.cli.evaluate import evaluate
+from nearkin.cli.inspect import inspect
 from nearkin.cli.neighbors import neighbors
 from nearkin.errors import InputError
 
@@ -23,7 +24,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (evaluate, neighbors):
+for command in (inspect, evaluate, neighbors):
     app.command(no_args_is_help=True)(command)
 
 

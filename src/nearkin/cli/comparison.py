@@ -49,19 +49,23 @@ class Comparison:
 
     def print_text(self, matches: Matches, scale: str) -> None:
         shown = self._fitting_the_terminal()
+        kinds = {column.name: column.holds for column in self.known.columns}
+        has_categories = any(kinds[name] is Kind.CATEGORY for name in self.columns)
+        terminal.say(f"Compared on {listed(self.columns)}.")
         terminal.say(
-            f"Compared on {listed(self.columns)}; distances are in {_UNITS[scale]} (--scale {scale})."
+            f"Distances are in {_UNITS[scale]} (--scale {scale})"
+            + ("; a different category counts as 1." if has_categories else ".")
         )
         if hidden := len(self._worth_showing()) - len(shown):
             terminal.say(f"No room here for {counted(hidden, 'more column')}; -o FILE writes them all.")
 
         header = ["row", "distance", *(["file"] if self.known.row_names else []), *shown]
-        numbers = [name for name in shown if self.known.column(name).holds is Kind.NUMBER]
+        numbers = [name for name in shown if kinds[name] is Kind.NUMBER]
         right = [0, 1, *(position for position, name in enumerate(header) if name in numbers)]
-        distance = terminal.number_format(matches.distances.tolist())
         found = list(self._lines(self.known, shown, matches.rows))
         asked = self._lines(self.new, shown, np.arange(self.new.frame.height))
         for row, (cells, (start, stop)) in enumerate(zip(asked, pairwise(matches.starts), strict=True), 1):
+            distance = terminal.number_format(matches.distances[start:stop])
             lines = [[f"new {row}" if self.new.frame.height > 1 else "new", "", *cells]]
             lines += [
                 [str(matches.rows[at] + 1), distance(matches.distances[at]), *found[at]]
@@ -108,7 +112,7 @@ class Comparison:
 
 
 def compare(known: Table, new: Table, reading: ReadOptions) -> Comparison:
-    """On the usable columns that `new` fills, but for a bitmap's label or a target that the user named."""
+    """On the usable columns that `new` fills, except a bitmap's label or a named target."""
     label = known.target if reading.target or known.row_names else None
     usable = [name for name in known.usable if name != label]
     filled = {cells.name: cells.null_count() < len(cells) for cells in new.frame}
@@ -131,6 +135,6 @@ def _caveats(known: pl.Series, new: pl.Series, source: str) -> Iterator[str]:
         if blanks := new.null_count():
             yield f"{quoted(new.name)} is blank in {counted(blanks, 'new row')}; its mean stands in there."
         return
-    seen = known.drop_nulls().unique().sort().to_list()
-    if unseen := sorted(set(new.drop_nulls().unique()) - set(seen)):
-        yield f"No row of {source} has {listed(unseen)} as its {quoted(new.name)}, only {listed(seen)}."
+    seen, given = (set(cells.cast(pl.String).drop_nulls().unique()) for cells in (known, new))
+    if unseen := sorted(given - seen):
+        yield f"{quoted(new.name)} is never {listed(unseen)} in {source}, only {listed(sorted(seen))}."

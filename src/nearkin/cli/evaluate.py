@@ -60,8 +60,12 @@ def evaluate(
     from nearkin.cli.problem import pose_problem
     from nearkin.cli.trial import trial_against, trial_within
     from nearkin.model.task import CLASSIFICATION
-    from nearkin.table import load_table, write_table
+    from nearkin.table import load_table
+    from nearkin.table.writing import check_output, write_table
 
+    inputs = [data] if test is None else [data, test]
+    if output is not None:
+        check_output(output, inputs)  # before the long work, not after it
     problem = pose_problem(load_table(data, reading), reading)
     if test is None:
         trial = trial_within(problem, holdout, seed if shuffle else None)
@@ -79,9 +83,9 @@ def evaluate(
         )
 
     if output is not None:
-        write_table(scorecard.tested_rows(trial, result), output, inputs=filter(None, (data, test)))
+        write_table(scorecard.tested_rows(trial, result), output, inputs)
     (scorecard.print_json if json else scorecard.print_text)(problem, trial, result)
-    for warning in (*trial.warnings, *result.warnings):
+    for warning in scorecard.warnings(trial, result):
         terminal.tell(f"Warning: {warning}")
     if output is not None:
         terminal.tell(f"Wrote {counted(len(result.tested), 'tested row')} to {output}.")

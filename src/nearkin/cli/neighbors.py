@@ -49,8 +49,11 @@ def neighbors(
 
     from nearkin.auto import find_similar
     from nearkin.cli.comparison import compare
-    from nearkin.table import load_new, load_table, write_table
+    from nearkin.table import load_new, load_table
+    from nearkin.table.writing import check_output, write_table
 
+    if output is not None:
+        check_output(output, [data, *new])  # before the long work, not after it
     table = load_table(data, reading)
     comparison = compare(table, load_new(new, reading, like=table), reading)
     terminal.tell_notes(comparison.notes)
@@ -59,7 +62,7 @@ def neighbors(
         matches = find_similar(known, queries, k=k, radius=radius, scale=scale, p=p, progress=advance)
 
     if output is not None:
-        write_table(comparison.pairs(matches), output, inputs=[data, *new])
+        write_table(comparison.pairs(matches), output, [data, *new])
         terminal.tell(f"Wrote {counted(len(matches.rows), 'neighbour')} to {output}.")
     if json:
         comparison.print_json(matches)

@@ -30,13 +30,13 @@ def print_json(problem: Problem, trial: Trial, result: Evaluation) -> None:
         {
             "task": problem.task.value,
             "target": problem.target.value,
-            "features": trial.features.columns,
             "rows": problem.table.frame.height,
             "tested": len(result.tested),
             "splits": len(trial.splits),
             "notes": [*trial.notes, *guesses],
-            "warnings": [*trial.warnings, *result.warnings],
+            "warnings": warnings(trial, result),
             "models": {name: asdict(scores) for name, scores in result.scores.items()},
+            "features": trial.features.columns,
         }
     )
 
@@ -53,6 +53,17 @@ def print_text(problem: Problem, trial: Trial, result: Evaluation) -> None:
         _print_class_scores(result)
     else:
         _print_number_scores(result)
+
+
+def warnings(trial: Trial, result: Evaluation) -> list[str]:
+    found = [*trial.warnings, *result.warnings]
+    k, rows = result.fitted["knn"].n_neighbors_, len(trial.splits[-1].train)
+    if k > max(1, rows / 2):
+        found.append(
+            f"k={k} takes in most of the {rows} training rows, so the predictions are close to the "
+            "baseline's. Pass a smaller -k."
+        )
+    return found
 
 
 def tested_rows(trial: Trial, result: Evaluation) -> pl.DataFrame:

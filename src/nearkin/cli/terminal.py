@@ -77,7 +77,7 @@ def _strict(value: Any) -> Any:
 def cell(value: object) -> str:
     """A table's value as its owner would write it: 80 and true, not 80.0 and True."""
     if isinstance(value, float):
-        return f"{value:.12g}"
+        return f"{value:.15g}"
     if isinstance(value, bool):
         return str(value).lower()
     return "(blank)" if value is None else str(value)
@@ -112,11 +112,12 @@ class _Notes(logging.Handler):
     def __init__(self) -> None:
         super().__init__()
         self.shown: set[str] = set()
+        self.on_a_terminal = sys.stderr.isatty()  # asked now, before a progress bar takes the stream over
 
     def emit(self, record: logging.LogRecord) -> None:
         note = record.getMessage()
         explains_a_wait = record.name.startswith("nearkin.native") and record.levelno < logging.WARNING
-        if note not in self.shown and (sys.stderr.isatty() or not explains_a_wait):
+        if note not in self.shown and (self.on_a_terminal or not explains_a_wait):
             self.shown.add(note)
             tell(f"Note: {note}")
 

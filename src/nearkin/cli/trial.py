@@ -29,13 +29,12 @@ def trial_within(problem: Problem, holdout: float | None, seed: int | None) -> T
     table, name = problem.table, problem.target.value
     rows = rows_with_target(table, name)
     target = table.frame[name].gather(rows).to_numpy()
-    stratify = problem.task.value == CLASSIFICATION
     if holdout is None:
-        splits = evaluation.folds(target, stratify=stratify, seed=seed)
+        splits = evaluation.folds(target, stratify=problem.task.value == CLASSIFICATION, seed=seed)
         order = "in the file's order" if seed is None else f"shuffled with --seed {seed}"
         method = f"all {len(rows):,} rows in {len(splits)} folds, {order}"
     else:
-        splits = evaluation.holdout(target, holdout, stratify=stratify, seed=seed)
+        splits = evaluation.holdout(target, holdout, seed=seed)
         tested = counted(len(splits[0].test), "row")
         chosen = f"the first {tested}" if seed is None else f"{tested} drawn with --seed {seed}"
         method = f"{chosen}, learning from the other {len(splits[0].train):,}"
