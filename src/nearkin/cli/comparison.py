@@ -119,12 +119,12 @@ def compare(known: Table, new: Table, reading: ReadOptions) -> Comparison:
     columns = [name for name in usable if filled.get(name)]
     if not columns:
         remedy = f"Give a value for one of {listed(usable, 20)}." if usable else "It has no usable column."
-        cause = f"Nothing in {new.name} can be compared with {known.name}."
+        cause = f"{new.name} has nothing to compare with {known.name}."
         raise InputError("\n".join([f"{cause} {remedy}", *known.notes]))
 
     notes = [*known.notes, *(f"{new.name}: {note}" for note in new.reading_notes)]
     if empty := [name for name in usable if filled.get(name) is False]:
-        notes.append(f"Not compared, as {new.name} gives no value: {listed(empty)}.")
+        notes.append(f"{new.name} gives no value for {listed(empty)}, so rows are compared on the rest.")
     for name in columns:
         notes += _caveats(known.frame[name], new.frame[name], known.name)
     return Comparison(known, new, columns, tuple(notes))
