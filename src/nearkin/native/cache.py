@@ -23,7 +23,6 @@ from numba.core.compiler import CompileResult
 from numba.core.serialize import dumps
 
 _PACKAGE = Path(__file__).parent.parent
-_KERNEL_PACKAGES = ("native", "search")
 
 
 class KernelCache(NullCache):
@@ -49,7 +48,7 @@ class KernelCache(NullCache):
                 return
 
     def _paths(self, signature: Any, codegen: Any) -> list[Path]:
-        key = repr((signature, codegen.magic_tuple(), _sources_digest()))
+        key = repr((signature, codegen.magic_tuple(), _sources_digest(self._name.split(".")[1])))
         name = f"{self._name}.{hashlib.sha256(key.encode()).hexdigest()[:24]}.kernel"
         return [folder / name for folder in _folders()]
 
@@ -63,14 +62,15 @@ def _folders() -> list[Path]:
 
 
 @cache
-def _sources_digest() -> str:
+def _sources_digest(package: str) -> str:
+    """A kernel may call anything in its own package or in `native`."""
     digest = hashlib.sha256(repr((sys.version, numba.__version__, llvmlite.__version__)).encode())
-    for package in _KERNEL_PACKAGES:
-        for source in sorted((_PACKAGE / package).glob("*.py")):
+    for folder in ("native", package):
+        for source in sorted((_PACKAGE / folder).glob("*.py")):
             digest.update(source.read_bytes())
     return digest.hexdigest()
 
 
 @cache
 def _announce_compiling() -> None:
-    logging.getLogger("nearkin.native").info("Compiling the search for this processor. This happens once.")
+    logging.getLogger("nearkin.native").info("Compiling for this processor. This happens once.")

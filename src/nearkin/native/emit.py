@@ -156,6 +156,15 @@ class Memory:
         name = f"llvm.masked.load.{_suffix(self.dtype, lanes)}.p0"
         return call(name, self.dtype, lanes, Value(place, np.int64), alignment, inside, zeros)
 
+    def store(self, at: Value | int, value: Value, inside: Value | None) -> None:
+        """Lanes that are not `inside` write nothing."""
+        if inside is None:
+            self[at] = value
+            return
+        place = Value(_builder.get().bitcast(self.after(at).data, value.code.type.as_pointer()), np.int64)
+        name = f"llvm.masked.store.{_suffix(self.dtype, value.lanes)}.p0"
+        call(name, None, 1, value, place, constant(self.dtype.itemsize, np.int32), inside)
+
 
 class Variable:
     """A value that a run-time loop or branch may change. LLVM keeps it in registers."""

@@ -82,14 +82,17 @@ def lowest_bit(bits: Value) -> Value:
     return bits.apply("cttz", constant(True, np.bool_))
 
 
-@emitted(types.none)
-def prefetch(array: Memory, at: Value) -> None:
-    place = Value(array.after(at).view(np.uint8).data, np.int64)
-    read, keep, data = (constant(flag, np.int32) for flag in (0, 3, 1))
-    call("llvm.prefetch.p0", None, 1, place, read, keep, data)
-
-
 @emitted(types.uint8)
 def is_set(flag: Memory) -> Value:
     """Read a flag that another thread may set."""
     return Value(builder().load_atomic(flag.data, "monotonic", 1), np.uint8)
+
+
+@emitted(types.none)
+def prefetch_row(table: Memory, row: Value) -> None:
+    """Start to fetch a row's first cache lines. The processor itself follows on from them."""
+    width = table.shape[1]
+    start = table.after(row.to(np.int64) * width).view(np.uint8)
+    for offset in steps(0, minimum(width * table.dtype.itemsize, 512), 64):
+        read, keep, data = (constant(flag, np.int32) for flag in (0, 3, 1))
+        call("llvm.prefetch.p0", None, 1, Value(start.after(offset).data, np.int64), read, keep, data)

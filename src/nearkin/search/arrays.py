@@ -99,3 +99,8 @@ def spread_sample(count: int, size: int) -> np.ndarray:
     """`size` positions in `range(count)`, one from each equal stretch, at a seeded random place in it."""
     cuts = np.arange(size + 1) * count // size
     return np.random.default_rng(0).integers(cuts[:-1], cuts[1:]).astype(np.int32)
+
+
+def scattered(count: int) -> np.ndarray:
+    """An order of `range(count)` whose every beginning is spread over the whole."""
+    return np.argsort(np.arange(count) * 0.6180339887498949 % 1)

@@ -8,7 +8,7 @@ import numpy as np
 from nearkin.native.emit import Memory, Value, where
 from nearkin.native.jit import helper, kernel
 from nearkin.native.threads import each
-from nearkin.native.vectors import minimum, prefetch
+from nearkin.native.vectors import minimum, prefetch_row
 from nearkin.search.arrays import aligned_empty, frozen
 from nearkin.search.metrics import TINY, Norm, block_totals, root_of, rounding_margin, row_total, total_of
 from nearkin.search.partition import FANOUT
@@ -86,7 +86,7 @@ def _find_centre(source: np.ndarray, members: np.ndarray, centre: np.ndarray) ->
         centre[column] = 0
     for member in range(len(members)):
         if member + 8 < len(members):
-            prefetch(source, members[member + 8] * len(centre))
+            prefetch_row(source, members[member + 8])
         for column in range(len(centre)):
             centre[column] += source[np.uint64(members[member]), column] * share
     for column in range(len(centre)):

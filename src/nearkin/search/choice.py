@@ -1,22 +1,112 @@
+"""Builds an index, and for "auto" chooses which. The choice changes the time, never the answer.
+
+It rests on work counted in small trials, as the number of columns says little: 50 may lie on a sheet of 3.
+Work is priced in nanoseconds, fitted on a processor with 512-bit vectors; only the ratios matter.
+"""
+
+from numbers import Integral
+
 import numpy as np
+from numpy.typing import ArrayLike
 
 from nearkin.errors import InputError
+from nearkin.native.target import VECTOR_BITS
 from nearkin.native.threads import thread_count
-from nearkin.search.arrays import as_rows, frozen, refuse_wild_values
+from nearkin.search.arrays import MOST_ROWS, as_rows, frozen, refuse_wild_values, spread_sample
 from nearkin.search.ball import Ball
-from nearkin.search.copies import merge_copies
-from nearkin.search.index import largest_value
+from nearkin.search.copies import NO_COPIES, merge_copies
+from nearkin.search.grid import code_types, uses_products
+from nearkin.search.grid_scan import GridScan
+from nearkin.search.index import Index, Source, largest_value
 from nearkin.search.kd import KD
-from nearkin.search.metrics import Minkowski
+from nearkin.search.metrics import Minkowski, Norm
 from nearkin.search.scan import Scan
 
 ALGORITHMS = ("auto", "brute", "kd_tree", "ball_tree")
 
+_SMALL_TABLE = 2**16  # cells: comparing them all costs less than deciding a grid's survivors
+_NARROW = 4  # columns: a tree always wins
+_NARROWER_VECTORS = 512 / VECTOR_BITS
 
-def build_index(rows, metric=Minkowski(), algorithm="auto", leaf_size=None, n_jobs=None):
-    source, threads = frozen(as_rows(rows, "rows")), thread_count(n_jobs)
-    refuse_wild_values(source, "rows", largest_value(metric.norm(source.shape[1])), threads)
-    kind = {"brute": Scan, "kd_tree": KD, "ball_tree": Ball, "auto": KD if source.shape[1] < 8 else Scan}[
-        algorithm
-    ]
-    return kind(source, merge_copies(source), metric, leaf_size or 32, threads)
+
+def build_index(
+    rows: ArrayLike,
+    metric: Minkowski | None = None,
+    algorithm: str = "auto",
+    leaf_size: int | None = None,
+    n_jobs: int | None = None,
+) -> Index:
+    """An index of `rows`, Euclidean unless `metric` says otherwise.
+
+    A tree splits its rows into leaves of at most twice `leaf_size`; `None` suits it to the width.
+    """
+    if algorithm not in ALGORITHMS:
+        raise InputError(
+            f"algorithm is {algorithm!r}, but must be one of {', '.join(map(repr, ALGORITHMS))}."
+        )
+    if not (leaf_size is None or (isinstance(leaf_size, Integral) and leaf_size >= 1)):
+        raise InputError(f"leaf_size is {leaf_size!r}, but must be a whole number of at least 1.")
+    values, threads = as_rows(rows, "rows"), thread_count(n_jobs)
+    if not (values.size and len(values) <= MOST_ROWS):
+        raise InputError(
+            f"The rows have the shape {values.shape}, but an index needs a column and 1 to {MOST_ROWS:,} rows."
+        )
+    values, norm = frozen(values), (metric or Minkowski()).norm(values.shape[1])
+    refuse_wild_values(values, "rows", largest_value(norm), threads)
+    leaf_size = min(int(leaf_size or (32 if values.shape[1] <= _NARROW else 64)), MOST_ROWS)
+    source = Source(values, *merge_copies(values), norm, leaf_size, threads)
+    if algorithm == "auto":
+        algorithm = "kd_tree" if _tree_is_quicker(source) else "brute"
+    return {"brute": _quickest_scan, "kd_tree": KD, "ball_tree": Ball}[algorithm](source)
+
+
+def _tree_is_quicker(source: Source) -> bool:
+    """Search a KD-tree of a sample. The ball tree is not tried: its bounds have always been the looser."""
+    count, width = len(source.rows), source.values.shape[1]
+    if width <= _NARROW or count * width <= _SMALL_TABLE:
+        return width <= _NARROW + 1 and count > 256
+    size = min(count // 2, max(2048, min(count // 16, 2**15)))
+    picked = source.rows[spread_sample(count, size + min(32, size))]
+    is_probe = np.isin(np.arange(len(picked)), spread_sample(len(picked), len(picked) - size))
+    tree = KD(source._replace(rows=picked[~is_probe], copies=NO_COPIES, leaf_size=16))
+    probes, seen = source.values[picked[is_probe]], []
+    for some in (probes[first::4] for first in range(min(4, len(probes)))):
+        seen.append(tree.work(some, k=1))
+        # As measured on many shapes: what a tree of all the rows compares to find ten, and what a scan scores.
+        compared = np.mean(seen) * 2.2 * (count / size) ** 0.26
+        scored = min(count, 8192 + 6 * compared)
+        tree_price = compared * (0.8 + 0.18 * width) + 30 * width  # the last is for its slower build
+        scan_price = min(
+            _grid_price(source.norm, code_types(source.norm)[0], scored, 250), _plain_price(source) + 2000
+        )
+        if tree_price > 3 * scan_price:
+            break
+    return tree_price < scan_price
+
+
+def _quickest_scan(source: Source) -> Index:
+    """The coarsest grid that lets few rows through, or none."""
+    count, norm = len(source.rows), source.norm
+    if count * len(norm.weights) <= _SMALL_TABLE:
+        return Scan(source)
+    probes = source.values[source.rows[spread_sample(count, min(count, 24))]]
+    scan, best, best_price = GridScan(source), None, _plain_price(source) + 4000
+    for code in code_types(norm):
+        scan = scan.with_codes(code, source.threads)
+        scored, decided = scan.work(probes, k=min(count, 10))
+        if (price := _grid_price(norm, code, scored, decided)) < best_price:
+            best, best_price = scan, price
+        if price < 1.2 * _grid_price(norm, np.int16, scored, 150):
+            break
+    return best or Scan(source)
+
+
+def _plain_price(source: Source) -> float:
+    return len(source.rows) * source.values.shape[1] * 0.06 * _NARROWER_VECTORS
+
+
+def _grid_price(norm: Norm, code: type, scored: float, decided: float) -> float:
+    width = len(norm.weights)
+    words = width * np.dtype(code).itemsize / 4
+    per_pair = 0.01 + words * (0.0125 if uses_products(norm) else 0.02)
+    return scored * per_pair * _NARROWER_VECTORS + decided * (30 + 0.12 * width)

@@ -6,7 +6,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from numbers import Integral
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,6 +18,7 @@ from nearkin.search.collectors import LONGEST_LIST, Count, ManyNearest, Nearest,
 from nearkin.search.copies import Copies, restore_copies
 from nearkin.search.matches import Matches, gather, group_by_query, sort_matches
 from nearkin.search.metrics import Minkowski, Norm
+from nearkin.search.partition import nearby_order
 from nearkin.search.ranking import LANES
 
 # Takes a batch's points, their places among all the queries, and the flag that stops a kernel.
@@ -26,6 +27,17 @@ BatchTask = Callable[[np.ndarray, Any, np.ndarray], Any]
 _NEVER_STOP = np.zeros(1, np.uint8)
 _BATCH_CELLS = 2**16  # of results or queries: a batch stays in the cache
 _MOMENT = 2**27  # cells that even a full scan compares in a fraction of a second
+
+
+class Source(NamedTuple):
+    """What an index is built from."""
+
+    values: np.ndarray
+    rows: np.ndarray  # those to store
+    copies: Copies  # the others
+    norm: Norm
+    leaf_size: int
+    threads: int
 
 
 class Index(ABC):
@@ -38,22 +50,15 @@ class Index(ABC):
     algorithm: ClassVar[str]
     _smallest_batch: int
     _largest_batch: int
+    _sorts_queries = False  # so that one after another, they find the rows that they need in the cache
 
-    def __init__(
-        self,
-        source: np.ndarray,
-        distinct: tuple[np.ndarray, Copies],
-        metric: Minkowski,
-        leaf_size: int,
-        threads: int,
-    ) -> None:
-        (self.size, self.width), self.dtype = source.shape, source.dtype
-        self.norm, self.leaf_size = metric.norm(self.width), leaf_size
+    def __init__(self, source: Source) -> None:
+        (self.size, self.width), self.dtype = source.values.shape, source.values.dtype
+        self.norm, self.leaf_size, self._copies = source.norm, source.leaf_size, source.copies
         self._largest_value = largest_value(self.norm)
-        rows, self._copies = distinct
-        self._build(source, rows, threads)
+        self._build(source.values, source.rows.copy(), source.threads)
         slowness = 1 if self.norm.p == self.norm.power else 64  # type: ignore[attr-defined]
-        self._few_queries = min(self._smallest_batch, _MOMENT // (source.size * slowness))
+        self._few_queries = min(self._smallest_batch, _MOMENT // (source.values.size * slowness))
 
     @abstractmethod
     def _build(self, source: np.ndarray, rows: np.ndarray, threads: int) -> None:
@@ -64,11 +69,8 @@ class Index(ABC):
         """Write each stored row to its place in `target`."""
 
     @abstractmethod
-    def _search(self, points: np.ndarray, collector: Any, stop: np.ndarray) -> int:
+    def _search(self, points: np.ndarray, collector: Any, stop: np.ndarray) -> Any:
         """Run the kernel, and return its own count of the work done."""
-
-    def _visiting_order(self, points: np.ndarray, threads: int) -> np.ndarray | None:
-        return None
 
     def __reduce__(self) -> tuple:
         """Layouts depend on the processor, so a pickle holds the rows and builds the index anew."""
@@ -162,6 +164,14 @@ class Index(ABC):
         self._in_batches(points, search, 1, n_jobs, progress)
         return counts
 
+    def work(self, points: np.ndarray, k: int) -> Any:
+        """The kernel's count of its work in finding the k nearest, on average over `points`."""
+        size = k + -k % LANES
+        collector = Nearest(np.empty(len(points) * size), np.empty(len(points) * size, np.int64), size, k)
+        return np.divide(
+            self._search(np.array(points, np.float64, order="C"), collector, _NEVER_STOP), len(points)
+        )
+
     def _nearest(self, batch: np.ndarray, k: int, stop: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         kind, size = (Nearest, k + -k % LANES) if k <= LONGEST_LIST else (ManyNearest, k)
         distances, rows = np.empty(len(batch) * size), np.empty(len(batch) * size, np.int64)
@@ -186,7 +196,9 @@ class Index(ABC):
         """Each batch's places among the queries, with what `task` returned for it."""
         few = len(points) <= self._few_queries and progress is None
         threads = 1 if few else thread_count(n_jobs)
-        order = self._visiting_order(points, threads)
+        order = (
+            nearby_order(points, self.norm, threads) if self._sorts_queries and len(points) > 512 else None
+        )
 
         def run(part: slice, stop: np.ndarray) -> tuple[np.ndarray, Any]:
             places = np.arange(part.start, part.stop) if order is None else order[part].astype(np.intp)

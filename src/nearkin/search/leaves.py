@@ -9,7 +9,7 @@ from nearkin.native.emit import Memory, Value, emitted
 from nearkin.native.jit import helper, kernel
 from nearkin.native.target import VECTOR_BITS
 from nearkin.native.threads import each, slices
-from nearkin.native.vectors import lowest_bit, prefetch, scratch
+from nearkin.native.vectors import lowest_bit, prefetch_row, scratch
 from nearkin.search.arrays import aligned_empty, frozen
 from nearkin.search.collectors import limit, offer
 from nearkin.search.copies import Copies
@@ -45,7 +45,7 @@ def _pack(source: np.ndarray, rows: np.ndarray, cuts: np.ndarray, values: np.nda
         start, stop = cuts[leaf], cuts[leaf + 1]
         for position in range(start, stop):
             if position + 16 < len(rows):
-                prefetch(source, rows[position + 16] * width)
+                prefetch_row(source, rows[position + 16])
             row, at = np.uint64(rows[position]), start * width + position - start
             for column in range(width):
                 values[np.uint64(at + column * (stop - start))] = source[row, column]

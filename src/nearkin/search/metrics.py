@@ -60,9 +60,11 @@ class Minkowski:
     weights: ArrayLike | None = None
     caps: ArrayLike | None = None
 
-    def norm(self, width: int) -> Norm:
+    def __post_init__(self) -> None:
         if not (isinstance(self.p, Real) and self.p >= 1):
             raise InputError(f"p is {self.p!r}, but a Minkowski distance needs a number of at least 1.")
+
+    def norm(self, width: int) -> Norm:
         weights = _per_column("weights", self.weights, width, 1.0)
         caps = _per_column("caps", self.caps, width, math.inf)
         if np.isinf(weights).any():
@@ -181,8 +183,8 @@ def decide(norm: Norm, total: float, values: np.ndarray, at: int, stride: int, q
 
 
 @emitted(types.float64)
-def _gap(norm: Norm, value: Value, query: Memory, column: Value) -> Value:
-    return term(Manhattan(*norm), value.to(np.float64) - query[column], lambda array: array[column])
+def _gap(norm: Norm, values: Memory, at: Value, query: Memory, column: Value) -> Value:
+    return term(Manhattan(*norm), values[at].to(np.float64) - query[column], lambda array: array[column])
 
 
 @emitted(types.float64)
@@ -195,7 +197,7 @@ def careful_distance(norm: Norm, p: float, values: Any, at: int, stride: int, qu
     """The p-norm of the gaps, one at a time, in units in which their powers neither overflow nor vanish."""
     largest = 0.0
     for column in range(len(query)):
-        gap = _gap(norm, values[at + column * stride], query, column)
+        gap = _gap(norm, values, at + column * stride, query, column)
         largest = gap if gap > largest else largest
     if largest == 0 or largest == math.inf or p == math.inf:
         return largest
@@ -204,6 +206,6 @@ def careful_distance(norm: Norm, p: float, values: Any, at: int, stride: int, qu
         unit = _power_of_two_below(largest) if p == 2 else largest
     total = 0.0
     for column in range(len(query)):
-        share = _gap(norm, values[at + column * stride], query, column) / unit
+        share = _gap(norm, values, at + column * stride, query, column) / unit
         total += share * share if p == 2 else share**p
     return unit * (math.sqrt(total) if p == 2 else total ** (1 / p))

@@ -14,6 +14,7 @@ from nearkin.native.emit import Memory, Value, Variable, constant, emitted, step
 from nearkin.native.jit import helper, kernel
 from nearkin.native.threads import each
 from nearkin.native.vectors import lane_numbers, lowest_bit, maximum, minimum, scratch
+from nearkin.search.arrays import frozen
 from nearkin.search.metrics import Norm
 
 FANOUT = 8
@@ -50,8 +51,21 @@ def partition(source: np.ndarray, rows: np.ndarray, norm: Norm, leaf_size: int, 
             for cuts, (start, stop) in zip(grown, spans, strict=True)
             if stop - start > task_size
         ]
-        spans = [(a, b) for top in tops for a, b in pairwise(top) if b - a > leaf_size]
+        spans = [(a, b) for top in tops for a, b in pairwise(top) if b - a > 2 * leaf_size]
     return np.concatenate(nodes)
+
+
+def leaf_cuts(nodes: np.ndarray) -> np.ndarray:
+    """Where each leaf starts, and where the last one stops."""
+    cuts = np.sort(nodes, axis=None).astype(np.int64)
+    return cuts[np.append(True, cuts[1:] > cuts[:-1])]
+
+
+def nearby_order(points: np.ndarray, norm: Norm, threads: int) -> np.ndarray:
+    """An order of the points in which most follow one that is near them."""
+    order = np.arange(len(points), dtype=np.int32)
+    partition(frozen(points), order, norm, 32, threads)
+    return order
 
 
 @kernel
@@ -77,7 +91,7 @@ def _grow(
                 cuts[part + 1] = cuts[part]
             cuts[largest + 1] = _split(source, rows, spare, norm, cuts[largest], cuts[largest + 1])
         for part in range(FANOUT):
-            if cuts[part + 1] - cuts[part] > leaf_size:
+            if cuts[part + 1] - cuts[part] > 2 * leaf_size:
                 pending[2 * waiting], pending[2 * waiting + 1] = cuts[part], cuts[part + 1]
                 waiting += 1
     return count

@@ -8,6 +8,7 @@ from numba import types
 from nearkin.native.emit import Memory, Value, Variable, emitted, steps, where
 from nearkin.native.jit import helper, kernel, rare_helper
 from nearkin.native.target import VECTOR_BITS
+from nearkin.native.vectors import maximum, minimum
 
 LANES = VECTOR_BITS // 64
 NO_ROW = 2**62
@@ -23,16 +24,17 @@ def insert_sorted(
 
     Pairs that come before the new one stay; the others move up one lane. `size` is a multiple of `LANES`.
     """
-    new = (distance.view(np.int64).spread(LANES), row.to(np.int64).spread(LANES))
-    lists = (distances.view(np.int64), rows)  # the bits of distances, never negative, sort as they do
-    carried = [Variable(part) for part in new]
+    keys = distances.view(np.int64)  # the bits of distances, never negative, sort as they do
+    key, row = distance.view(np.int64).spread(LANES), row.spread(LANES)
+    carried_keys, carried_rows = Variable(key), Variable(row)
+    one_up = range(LANES - 1, 2 * LANES - 1)
     for place in steps(at, at + size, LANES):
-        old = [part.load(place, LANES) for part in lists]
-        stays = old[0] < where(old[1] < new[1], new[0] + 1, new[0])
-        for memory, before, added, carry in zip(lists, old, new, carried, strict=True):
-            moving = where(stays, added, before)
-            memory[place] = where(stays, before, carry.value.pick(range(LANES - 1, 2 * LANES - 1), moving))
-            carry.value = moving
+        old_keys, old_rows = keys.load(place, LANES), rows.load(place, LANES)
+        stays = (old_keys < key) | (old_keys.equals(key) & (old_rows < row))
+        moving_keys, moving_rows = maximum(old_keys, key), where(stays, row, old_rows)
+        keys[place] = minimum(old_keys, carried_keys.value.pick(one_up, moving_keys))
+        rows[place] = where(stays, old_rows, carried_rows.value.pick(one_up, moving_rows))
+        carried_keys.value, carried_rows.value = moving_keys, moving_rows
 
 
 @helper

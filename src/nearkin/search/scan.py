@@ -6,18 +6,14 @@ import numpy as np
 
 from nearkin.native.jit import kernel
 from nearkin.native.vectors import is_set
+from nearkin.search.arrays import scattered
 from nearkin.search.collectors import begin
 from nearkin.search.copies import Copies
 from nearkin.search.index import Index
 from nearkin.search.leaves import BLOCK, Leaves, pack_leaves, search_leaf, unpack_leaves
 from nearkin.search.metrics import Norm
 
-_PANEL_BYTES = 2**15  # a panel stays in the first-level cache while a batch of queries passes over it
-
-
-def scattered(count: int) -> np.ndarray:
-    """An order for panels. In their own order, sorted rows would each be nearer than the last."""
-    return np.argsort(np.arange(count) * 0.6180339887498949 % 1)
+PANEL_BYTES = 2**15  # a panel stays in the first-level cache while a batch of queries passes over it
 
 
 class Scan(Index):
@@ -25,18 +21,17 @@ class Scan(Index):
     _largest_batch = 256
 
     def _build(self, source: np.ndarray, rows: np.ndarray, threads: int) -> None:
-        panel = BLOCK * max(1, min(8, _PANEL_BYTES // (BLOCK * source[0].nbytes)))
+        panel = BLOCK * max(1, min(8, PANEL_BYTES // (BLOCK * source[0].nbytes)))
         self._cuts = np.append(np.arange(0, len(rows), panel), len(rows))
-        self._order = scattered(len(self._cuts) - 1)
+        self._order = scattered(len(self._cuts) - 1)  # or sorted rows would each be nearer than the last
         self._leaves = pack_leaves(source, rows, self._cuts, threads)
         self._smallest_batch = max(4, 2**21 // (len(rows) * (self.width + 8)))
 
     def _unpack(self, target: np.ndarray) -> None:
         unpack_leaves(self._leaves, self._cuts, target)
 
-    def _search(self, points: np.ndarray, collector: Any, stop: np.ndarray) -> int:
+    def _search(self, points: np.ndarray, collector: Any, stop: np.ndarray) -> None:
         _scan(self._leaves, self._cuts, self._order, self.norm, self._copies, points, collector, stop)
-        return len(points) * len(self._leaves.rows)
 
 
 @kernel

@@ -13,14 +13,14 @@ from numba import types
 
 from nearkin.native.emit import Memory, Value, emitted, where
 from nearkin.native.jit import kernel
-from nearkin.native.vectors import is_set, lane_numbers, minimum, scratch
+from nearkin.native.vectors import is_set, lane_numbers, maximum, minimum, scratch
 from nearkin.search.arrays import frozen
 from nearkin.search.collectors import begin, limit
 from nearkin.search.copies import Copies
 from nearkin.search.index import Index
 from nearkin.search.leaves import Leaves, pack_leaves, search_leaf, unpack_leaves
 from nearkin.search.metrics import Norm, reach
-from nearkin.search.partition import FANOUT, MOST_LEVELS, partition
+from nearkin.search.partition import FANOUT, MOST_LEVELS, leaf_cuts, partition
 
 LEAF = -1
 _VISITED = 2**31 - 1  # above the key of any bound, infinity included
@@ -43,29 +43,16 @@ class Tree(Index):
     def _build(self, source: np.ndarray, rows: np.ndarray, threads: int) -> None:
         cuts = partition(source, rows, self.norm, self.leaf_size, threads)
         self._nodes = _link(cuts)
-        self._leaves = pack_leaves(source, rows, self._leaf_cuts(), threads)
+        self._leaves = pack_leaves(source, rows, leaf_cuts(cuts), threads)
+        self._sorts_queries = self._leaves.values.nbytes > 2**19
         self._regions = self._measure_regions(source, threads)
 
     @abstractmethod
     def _measure_regions(self, source: np.ndarray, threads: int) -> Any:
         """A named tuple with a method `bounds`, which `_open` emits."""
 
-    def _leaf_cuts(self) -> np.ndarray:
-        cuts = np.sort(
-            self._nodes.cuts[:, 1:][(self._nodes.children == LEAF) & (np.diff(self._nodes.cuts) > 0)]
-        )
-        return np.concatenate([[0], cuts], dtype=np.int64)
-
     def _unpack(self, target: np.ndarray) -> None:
-        unpack_leaves(self._leaves, self._leaf_cuts(), target)
-
-    def _visiting_order(self, points: np.ndarray, threads: int) -> np.ndarray | None:
-        """Neighbouring queries, searched one after another, find their leaves in the cache."""
-        if self._leaves.values.nbytes < 2**19 or len(points) < 1024:
-            return None
-        order = np.arange(len(points), dtype=np.int32)
-        partition(frozen(points), order, self.norm, 32, threads)
-        return order
+        unpack_leaves(self._leaves, leaf_cuts(self._nodes.cuts), target)
 
     def _search(self, points: np.ndarray, collector: Any, stop: np.ndarray) -> int:
         return _search(
@@ -147,5 +134,5 @@ def _take_nearest(keys: Memory, level: Value, furthest: Value) -> Value:
     """The lane of the nearest child not yet visited, or -1 if even that is beyond `furthest`."""
     waiting = keys.load(level * FANOUT, FANOUT)
     least = waiting.fold(minimum)
-    keys[level * FANOUT] = where(waiting > least, waiting, _VISITED)
+    keys[level * FANOUT] = maximum(waiting, where(waiting > least, least, _VISITED))
     return where(least <= (_key(furthest) | (FANOUT - 1)), least & (FANOUT - 1), -1).to(np.int64)

@@ -1,0 +1,41 @@
+"""What the engine's own gate cannot see: data frames, sparse rows and feature names."""
+
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from sklearn.utils.validation import check_array, validate_data
+
+from nearkin.search.arrays import refuse_rounded_integers
+
+
+def numeric_rows(X: Any) -> np.ndarray:
+    """An array for the engine, which checks its shape and values in one parallel pass."""
+    if type(X) is np.ndarray and X.dtype.kind in "biuf" and X.size:
+        return X
+    rows = check_array(X, dtype="numeric", ensure_all_finite=False, input_name="X")
+    if rows.dtype == np.float64 and max(rows.max(), -rows.min()) >= 2**53:
+        _refuse_rounded_integers(X, rows)
+    return rows
+
+
+def _refuse_rounded_integers(X: Any, rows: np.ndarray) -> None:
+    """Integers beside floats have already become floats."""
+    frame = nw.from_native(X, eager_only=True, pass_through=True)
+    columns = (
+        (part.to_numpy() for part in frame.iter_columns()) if frame is not X else np.asarray(X, object).T
+    )
+    for given, converted in zip(columns, rows.T, strict=True):
+        refuse_rounded_integers(given, converted, "rows")
+
+
+def checked_rows(estimator: Any, X: Any, fitting: bool) -> np.ndarray:
+    """`numeric_rows`, with the columns' number and names noted when fitting, and else compared."""
+    rows = numeric_rows(X)
+    if rows.ndim != 2:
+        return rows  # the engine says how to reshape it
+    # scikit-learn's check takes longer than a search for one row, so skip it where it has nothing to say.
+    is_plain = rows is X and not fitting and not hasattr(estimator, "feature_names_in_")
+    if not (is_plain and rows.shape[1] == estimator.n_features_in_):
+        validate_data(estimator, X, reset=fitting, skip_check_array=True)
+    return rows

@@ -1,0 +1,78 @@
+"""`KDTree` and `BallTree`."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nearkin.errors import InputError
+from nearkin.neighbors.gate import numeric_rows
+from nearkin.neighbors.metrics import POWERS, engine_metric
+from nearkin.neighbors.ragged import split
+from nearkin.search import build_index
+
+_DEFAULT_LEAF_SIZE = 40
+
+
+class _Tree:
+    """An exact index of the rows of `X`, of which it keeps a copy. Queries use all cores.
+
+    Results are always ordered by distance, then by row. So `sort_results`, `dualtree` and `breadth_first`,
+    which choose among scikit-learn's traversals, change nothing.
+    """
+
+    valid_metrics: ClassVar[list[str]] = list(POWERS)
+    _algorithm: ClassVar[str]
+
+    def __init__(
+        self, X: ArrayLike, leaf_size: int = _DEFAULT_LEAF_SIZE, metric: str = "minkowski", **kwargs: Any
+    ) -> None:
+        chosen_size = None if leaf_size == _DEFAULT_LEAF_SIZE else leaf_size
+        self._index = build_index(
+            numeric_rows(X), engine_metric(metric, kwargs), self._algorithm, chosen_size
+        )
+
+    @property
+    def data(self) -> np.ndarray:
+        """A copy of the rows."""
+        return self._index.rows()
+
+    def query(
+        self,
+        X: ArrayLike,
+        k: int = 1,
+        return_distance: bool = True,
+        dualtree: bool = False,
+        breadth_first: bool = False,
+        sort_results: bool = True,
+    ) -> Any:
+        """The distances and rows of the k nearest to each row of `X`, or just the rows."""
+        found = self._index.nearest(numeric_rows(X), k)
+        return found if return_distance else found[1]
+
+    def query_radius(
+        self,
+        X: ArrayLike,
+        r: ArrayLike,
+        return_distance: bool = False,
+        count_only: bool = False,
+        sort_results: bool = False,
+    ) -> Any:
+        """The rows within `r` of each row of `X`; or those rows and then their distances; or their number."""
+        if count_only and return_distance:
+            raise InputError("count_only and return_distance cannot both be true.")
+        if count_only:
+            return self._index.count_within(numeric_rows(X), r)
+        matches = self._index.within(numeric_rows(X), r)
+        rows = split(matches.rows, matches.starts)
+        return (rows, split(matches.distances, matches.starts)) if return_distance else rows
+
+
+class KDTree(_Tree):
+    __doc__ = _Tree.__doc__
+    _algorithm = "kd_tree"
+
+
+class BallTree(_Tree):
+    __doc__ = _Tree.__doc__
+    _algorithm = "ball_tree"

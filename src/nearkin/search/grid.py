@@ -1,0 +1,203 @@
+"""Rows rounded to small integers, which vectors compare several times as fast as float64.
+
+A point's *place* in a column is `(value - origin) * weight / step`, and its *code* is a whole number near
+that. Rounding moves the point by its *residual*, which is measured. So, in steps,
+
+    distance >= distance between codes - the query's residual - the largest residual of any row.
+
+A tile gives each pair a *score* that grows with the distance between their codes, in one of two ways.
+
+- **Gaps**, for any norm: the total of the codes' gaps. Places are clipped to the grid first, which moves
+  no two further apart.
+- **Products**, for the plain Euclidean norm, at a third of the cost. With a row's code X, the grid's middle m
+  and a query at m - 2**shift * Q, the squared distance is the sum over columns of
+
+      (X - m)**2  +  2**(shift + 1) * X * Q  +  2**shift * Q * (2**shift * Q - 2 * m).
+
+  Call the last sum the query's *share*. The score is the rest over 2**(shift + 1), rounded down. The shift
+  lets a query lie anywhere. A row that lies off the grid is a *stray*, and is always decided.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import types
+
+from nearkin.native.emit import Memory, Value, Variable, constant, emitted, when, where
+from nearkin.native.jit import helper
+from nearkin.native.target import HAS_BYTE_DOT
+from nearkin.native.vectors import maximum, minimum, strips
+from nearkin.search.arrays import frozen
+from nearkin.search.metrics import TINY, Euclidean, Norm, combine, root_of, total_of
+
+LARGEST_SCORE = 2**31 - 1
+
+_LANES = 8
+_ENOUGH_STEPS = 2048  # gaps need no more across the rows; the rest of the grid is room for outlying queries
+
+
+class Grid(NamedTuple):
+    """One cell's grid or, with one more axis in each array, those of all cells."""
+
+    origins: Any
+    gains: Any  # weight / step
+    caps: Any  # pairs of int16, in steps, rounded down; unused where the metric has none
+    step: Any
+    top: Any  # the largest code
+    code: Any  # a 0 of the codes' type
+
+
+def uses_products(norm: Norm) -> bool:
+    return isinstance(norm, Euclidean) and norm.caps is None
+
+
+def code_types(norm: Norm) -> list[type]:
+    """The quickest to scan first."""
+    has_bytes = HAS_BYTE_DOT and uses_products(norm) and _top(np.uint8, norm) == 255
+    return [np.uint8, np.int16] if has_bytes else [np.int16]
+
+
+def _top(code: type, norm: Norm) -> int:
+    """The largest code with which every score fits in 32 bits."""
+    per_column = LARGEST_SCORE // len(norm.weights)
+    return min(np.iinfo(code).max, math.isqrt(per_column) if isinstance(norm, Euclidean) else per_column)
+
+
+def draw_grids(low: np.ndarray, high: np.ndarray, code: type, norm: Norm) -> Grid:
+    """For each cell, a grid that covers `low[cell]` to `high[cell]`. Any grid gives true bounds."""
+    top = _top(code, norm)
+    with np.errstate(all="ignore"):
+        step = ((high - low) * norm.weights).max(axis=1, keepdims=True)
+        step /= top if uses_products(norm) or norm.caps is not None else min(top, _ENOUGH_STEPS)
+        gains = norm.weights / step
+        spare = np.floor(np.maximum(top - (high - low) * gains, 0) / 2)  # whole steps keep `low` on the grid
+        origins = np.where(gains > 0, low - spare / gains, 0)
+    # Within these limits a place overflows only if it is far off the grid. Beyond them, every code is 0.
+    is_sound = (step > 1e-200) & (step < 1e200) & (abs(origins) < 1e300)
+    is_sound &= (norm.weights == 0) | ((gains > 1e-250) & (gains < 1e250))
+    is_sound = is_sound.all(axis=1, keepdims=True)
+    step, gains, origins = (
+        np.where(is_sound, step, 1),
+        np.where(is_sound, gains, 0),
+        np.where(is_sound, origins, 0),
+    )
+    caps = np.zeros((len(low), low.shape[1] + low.shape[1] % 2), np.int16)
+    if norm.caps is not None:
+        caps[:, : low.shape[1]] = np.minimum(norm.caps, step * top) / step * (1 - 2.0**-40)
+    return Grid(*map(frozen, (origins, gains, caps.view(np.int32), step[:, 0])), float(top), code(0))
+
+
+@helper
+def grid_of(grids: Grid, cell: int) -> Grid:
+    return Grid(
+        grids.origins[cell], grids.gains[cell], grids.caps[cell], grids.step[cell], grids.top, grids.code
+    )
+
+
+class _Coder:
+    """Emits the steps that rows and queries share: finding places, storing codes, summing residuals."""
+
+    def __init__(self, grid: Grid, norm: Norm, point: Memory, words: Memory, stride: Value) -> None:
+        self.grid, self.norm, self.point, self.words, self.stride = grid, norm, point, words, stride
+        self.width, self.middle = norm.weights.shape[0], (grid.top * 0.5).apply("floor")
+        self.misses, self.sums = (Variable(constant(0, np.float64, _LANES)) for _ in range(2))
+
+    def places(self, less: Any = 0) -> Iterator[tuple[Value, Value, Value | None]]:
+        """Each strip's places less `less` (0 past the last column), its first column, and its lanes inside."""
+        for column, inside in strips(self.width, _LANES):
+            arrays = (self.point, self.grid.origins, self.grid.gains)
+            value, origin, gain = (array.load(column, _LANES, inside).to(np.float64) for array in arrays)
+            place = (value - origin) * gain - less
+            yield place if inside is None else where(inside, place, 0), column, inside
+
+    def clipped(self, place: Value) -> Value:
+        return minimum(maximum(place, 0), self.grid.top)
+
+    def store(self, code: Value, miss: Value, column: Value, inside: Value | None) -> None:
+        self.misses.value = combine(self.norm, self.misses.value, total_of.emit(self.norm, abs(miss)))
+        packed = code.to(np.int32).to(self.grid.code.dtype).view(np.int32)
+        per_word = _LANES // packed.lanes
+        for word in range(packed.lanes):
+            with when(constant(True, np.bool_) if inside is None else column + word * per_word < self.width):
+                self.words[(column / per_word + word) * self.stride] = packed[word]
+
+    def residual(self) -> Value:
+        return root_of.emit(self.norm, self.misses.value.fold(lambda a, b: combine(self.norm, a, b)))
+
+    def encode_clipped(self) -> None:
+        for place, column, inside in self.places():
+            code = _rounded(self.clipped(place))
+            self.store(code, self.clipped(place) - code, column, inside)
+
+
+def _rounded(number: Value) -> Value:
+    return number + 1.5 * 2.0**52 - 1.5 * 2.0**52  # adding this much leaves no bits for a fraction
+
+
+@emitted(types.Tuple((types.float64, types.int32, types.boolean)))
+def encode_row(grid: Grid, norm: Norm, row: Memory, words: Memory, at: Value, stride: Value) -> tuple:
+    """Write codes to `words[at::stride]`. Returns the residual, half of sum((X - m)**2), and if it strays."""
+    coder = _Coder(grid, norm, row, words.after(at), stride)
+    if not uses_products(norm):
+        coder.encode_clipped()
+        return coder.residual(), constant(0, np.int32), constant(False, np.bool_)
+    for place, column, inside in coder.places():
+        code = _rounded(coder.clipped(place))
+        coder.store(code, place - code, column, inside)
+        square = (code - coder.middle) * (code - coder.middle)
+        coder.sums.value += square if inside is None else where(inside, square, 0)
+    residual, start = coder.residual(), (coder.sums.value.fold(Value.__add__) * 0.5).to(np.int32)
+    strays = residual > coder.width.to(np.float64).apply("sqrt") * 0.501  # more than rounding can move it
+    return where(strays, constant(0, np.float64), residual), start, strays
+
+
+@emitted(types.Tuple((types.float64, types.float64, types.int64)))
+def encode_query(grid: Grid, norm: Norm, point: Memory, words: Memory, at: Value, stride: Value) -> tuple:
+    """Write codes to `words[at::stride]`. Returns the residual, the share and the shift."""
+    coder = _Coder(grid, norm, point, words.after(at), stride)
+    if not uses_products(norm):
+        coder.encode_clipped()
+        return coder.residual(), constant(0, np.float64), constant(0, np.int64)
+
+    def tamed(place: Value) -> Value:  # brings the query nearer to every row on the grid
+        return minimum(maximum(place, -(2.0**100)), 2.0**100)
+
+    # Q must lie in middle - top ... middle, which a signed byte holds.
+    overshoot = Variable(constant(0.75, np.float64, _LANES))
+    per_low, per_high = (
+        constant(1, np.float64) / side for side in (coder.middle * -1 - 0.25, grid.top - coder.middle + 0.25)
+    )
+    for place, _, _ in coder.places(coder.middle):
+        overshoot.value = maximum(maximum(tamed(place) * per_low, tamed(place) * per_high), overshoot.value)
+    shift = (overshoot.value.fold(maximum).view(np.int64) >> 52) - 1022  # the least with 2**shift above it
+    scale, per_scale = _power_of_two(shift), _power_of_two(shift * -1)
+    for place, column, inside in coder.places(coder.middle):
+        code = _rounded(tamed(place) * per_scale * -1)
+        coder.store(code, tamed(place) + code * scale, column, inside)
+        coder.sums.value += code * scale * (code * scale - coder.middle * 2)
+    return coder.residual(), coder.sums.value.fold(Value.__add__), shift
+
+
+def _power_of_two(exponent: Value) -> Value:
+    return ((exponent + 1023) << 52).view(np.float64)
+
+
+@emitted(types.int32)
+def ceiling(grid: Grid, norm: Norm, limit: Value, residuals: Value, share: Value, shift: Value) -> Value:
+    """A row that scores above this is further than `limit`.
+
+    A place is below 2**(16 + shift) and has four roundings, so it is off by under 2**(shift - 35). A margin
+    of 2**(shift - 30) for each column covers that and the rounding of the residuals. Relative ones cover
+    this formula and the share, which is exact until the shift is so large that its squares outweigh the
+    rest. Scores are whole, so cutting off the fraction drops none.
+    """
+    width, scale = norm.weights.shape[0].to(np.float64), _power_of_two(shift)
+    steps = ((limit * norm.stretch + TINY) / grid.step + residuals + width * scale * 2.0**-30) * (
+        1 + 2.0**-30
+    )
+    total = total_of.emit(norm, steps)
+    if uses_products(norm):
+        total = (total - share + abs(share) * 2.0**-30) * _power_of_two(shift * -1 - 1)
+    return maximum(minimum(total, LARGEST_SCORE), -LARGEST_SCORE).to(np.int32)
