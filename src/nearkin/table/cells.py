@@ -5,7 +5,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
+from nearkin.errors import InputError
 from nearkin.table import limits
+from nearkin.table.wording import counted
 
 # Every kind of space, with the invisible marks and the NUL padding that exports leave around a value.
 PADDING = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\u200b\u200e\u200f\ufeff"
@@ -35,7 +37,20 @@ class Cells:
     def place(self, row: int) -> str:
         return self.source if self.typed else f"{self.source}, {self.line(row)}"
 
+    def width_of(self, row: int) -> int:
+        return self.frame.width if self.widths is None else int(self.widths[row])
+
+    def wrong_length(self, row: int, expected: int, reference: str) -> InputError:
+        width = self.width_of(row)
+        remedy = "Quote the cells that hold the separator" if width > expected else "Add the missing cells"
+        return InputError(
+            f"{self.place(row)}: this row has {counted(width, 'cell')}, but {reference} has {expected:,}.\n"
+            f"{remedy}, or pass --sep."
+        )
+
     def rows(self, keep: slice | np.ndarray) -> "Cells":
+        if isinstance(keep, np.ndarray) and keep.all():
+            return self
         return replace(
             self,
             frame=self.frame[keep] if isinstance(keep, slice) else self.frame.filter(pl.Series(keep)),
@@ -46,11 +61,7 @@ class Cells:
     def trimmed(self) -> "Cells":
         """Without the spaces around each text, and with every empty text a null."""
         for column in self.frame:
-            if column.dtype == pl.String and _longest(column) > limits.MAX_CELL_LENGTH:
-                raise limits.cell_too_long(self.place(column.str.len_chars().arg_max() or 0))
+            if column.dtype == pl.String and (long := column.str.len_chars() > limits.MAX_CELL_LENGTH).any():
+                raise limits.cell_too_long(self.place(long.arg_true()[0]))
         text = pl.col(pl.String).str.strip_chars(PADDING)
         return replace(self, frame=self.frame.with_columns(pl.when(text != "").then(text)))
-
-
-def _longest(texts: pl.Series) -> int:
-    return int(texts.str.len_chars().max() or 0)  # type: ignore[arg-type]

@@ -63,7 +63,9 @@ def parse_dates(texts: pl.Series) -> dict[str, pl.Series]:
     if all(values.null_count() == len(distinct) for values in parsed.values()):
         return dict.fromkeys(ORDERS, pl.repeat(None, len(texts), dtype=pl.Datetime("us"), eager=True))
     times = _times(text)
-    return {order: days.replace_strict(distinct, values) + times for order, values in parsed.items()}
+    return {
+        order: in_calendar(days.replace_strict(distinct, values) + times) for order, values in parsed.items()
+    }
 
 
 def _midnights(parts: pl.DataFrame, order: str) -> pl.Series:
@@ -102,8 +104,12 @@ def parse_as_told(texts: pl.Series, told: str) -> pl.Series:
         moments = texts.str.to_datetime(told, time_unit="us", strict=False)
     except pl.exceptions.PolarsError as error:
         raise InputError(f"{flag('dates', told)}: {cause(error)}.") from None
-    moments = without_zone(moments)
-    return moments.set(~moments.dt.year().is_between(1000, 9999).fill_null(True), None)  # %Y accepts 25
+    return in_calendar(without_zone(moments))
+
+
+def in_calendar(moments: pl.Series) -> pl.Series:
+    """Null outside the years of four digits: `%Y` accepts 25, and Python has no year 10000."""
+    return moments.set(~moments.dt.year().is_between(1000, 9999).fill_null(False), None)
 
 
 def told_order(told: str) -> str:

@@ -1,7 +1,6 @@
 """Delimited text to a grid of cells, titles and all. Polars splits it wherever that is safe."""
 
 import csv
-import io
 import re
 from collections.abc import Iterator
 from itertools import islice
@@ -14,7 +13,7 @@ from nearkin.table import limits, separators
 from nearkin.table.cells import Cells
 from nearkin.table.decoding import decode
 from nearkin.table.options import ReadOptions
-from nearkin.table.separators import GAPS, NO_SEPARATOR, SPACES
+from nearkin.table.separators import GAPS, SPACES
 
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*\n', re.IGNORECASE)
 _COMMENT_MARK = re.compile(r"^# ", re.MULTILINE)
@@ -46,17 +45,13 @@ def read_delimited(raw: bytes, source: str, options: ReadOptions, *, shared_opti
 
 
 def _split(text: str, separator: str, source: str, skipped: int) -> Split:
-    limits.check_shape(source, text.count("\n"), 1)
+    limits.check_shape(source, text.count("\n") - 1, 1)
+    limits.check_cells(source, 0 if separator in (SPACES, GAPS) else text.count(separator))
     if separator == SPACES and '"' not in text:
-        spaced = pl.Series([text]).str.replace_all(r"[ \t]+", " ").str.replace_all(r"(?m)^ | $", "")
-        return _split_quickly(spaced.item(), separator, source, skipped)
-    if (
-        separator not in (SPACES, GAPS, NO_SEPARATOR)
-        and separator.isascii()
-        and _is_well_quoted(text, separator)
-    ):
-        return _split_quickly(text, separator, source, skipped)
-    return _split_carefully(text, separator, source, skipped)
+        text = pl.Series([text]).str.replace_all(r"[ \t]+", " ").str.replace_all(r"(?m)^ | $", "").item()
+    elif separator in (SPACES, GAPS) or not separator.isascii() or not _is_well_quoted(text, separator):
+        return _split_carefully(text, separator, source, skipped)
+    return _split_quickly(text, separator, source, skipped)
 
 
 def _is_well_quoted(text: str, separator: str) -> bool:
@@ -67,28 +62,26 @@ def _is_well_quoted(text: str, separator: str) -> bool:
 
 
 def _split_quickly(text: str, separator: str, source: str, skipped: int) -> Split:
-    lines, widths = _measure_rows(text, separator)
+    body = text.encode() + (b"" if text.endswith("\n") else b"\n")
+    lines, widths = _measure_rows(body, separator)
     lines += skipped
-    names = _column_names(lines, widths, source)
     # Our own first line tells Polars the width, and keeps it from taking the text for a packed file.
-    headed = io.BytesIO()
-    headed.write(separator.join(f'"{name}"' for name in names).encode() + b"\n")
-    headed.write(text.encode())
-    headed.write(b"" if text.endswith("\n") else b"\n")
-    return pl.read_csv(headed.getvalue(), separator=separator, infer_schema=False), lines, widths
+    header = separator.join(f'"{name}"' for name in _column_names(lines, widths, source))
+    body = f"{header}\n".encode() + body
+    return pl.read_csv(body, separator=separator, infer_schema=False), lines, widths
 
 
-def _measure_rows(text: str, separator: str) -> tuple[np.ndarray, np.ndarray]:
-    """Polars pads a short row silently, so the cells of each are counted here."""
-    lines = pl.Series([text.removesuffix("\n")]).str.split("\n").explode()
-    if '"' not in text:
-        return np.arange(1, len(lines) + 1), lines.str.count_matches(separator, literal=True).to_numpy() + 1
-    ends_inside = (lines.str.count_matches('"', literal=True) % 2).cum_sum() % 2 == 1
-    continues = ends_inside.shift(fill_value=False)
-    reopened = pl.select(pl.when(continues).then('"' + lines).otherwise(lines)).to_series()
-    marks = reopened.str.replace_all(r'"[^"]*"?', "").str.count_matches(separator, literal=True).to_numpy()
-    starts = np.flatnonzero(~continues.to_numpy())
-    return starts + 1, np.add.reduceat(marks, starts) + 1
+def _measure_rows(body: bytes, separator: str) -> tuple[np.ndarray, np.ndarray]:
+    """Polars pads a short row silently, and has no line numbers, so both are counted here."""
+    codes = np.frombuffer(body, dtype=np.uint8)
+    breaks = np.flatnonzero(codes == ord("\n"))
+    is_mark, last_lines = codes == ord(separator), np.arange(len(breaks))
+    if b'"' in body:
+        unquoted = ~np.logical_xor.accumulate(codes == ord('"'))
+        is_mark &= unquoted
+        last_lines = last_lines[unquoted[breaks]]
+    marks_before = np.searchsorted(np.flatnonzero(is_mark), breaks[last_lines])
+    return np.append(0, last_lines[:-1] + 1) + 1, np.diff(marks_before, prepend=0) + 1
 
 
 def _split_carefully(text: str, separator: str, source: str, skipped: int) -> Split:
@@ -100,7 +93,7 @@ def _split_carefully(text: str, separator: str, source: str, skipped: int) -> Sp
         flat = pl.Series([cell for _, row in batch for cell in row], dtype=pl.String)
         rows.append((flat, lengths))
         cells += len(flat)
-        limits.check_shape(source, cells, 1)
+        limits.check_cells(source, cells)
     first_lines, widths = np.concatenate(lines), np.concatenate([lengths for _, lengths in rows])
     names = _column_names(first_lines, widths, source)
     flat = pl.concat([*(flat for flat, _ in rows), pl.Series([None], dtype=pl.String)], rechunk=True)
@@ -116,7 +109,7 @@ def _records(text: str, separator: str, source: str, skipped: int) -> Iterator[t
     def lines() -> Iterator[str]:
         for line in re.finditer(r"[^\n]*\n|[^\n]+", text):
             taken.append(line.group())
-            limits.check_shape(source, 1, taken[-1].count(separator) if separator.strip(" ") else 1)
+            limits.check_shape(source, 1, taken[-1].count(separator))
             yield taken[-1]
 
     number = skipped + 1

@@ -1,184 +1,61 @@
-"""Where a table starts, and whether its first row holds the column names.
-
-The evidence is in the columns of values: a header has words above their numbers and dates, and data has not.
-"""
-
-import re
-from collections import Counter
-from dataclasses import dataclass
-from itertools import pairwise
-
-import numpy as np
+"""Where a table starts and whether it has a header, from the options, the known names and the evidence."""
 
 from nearkin.table.cells import Cells
-from nearkin.table.names import match_names
-from nearkin.table.shapes import BLANK, NUMBER, TEXT, shapes_of
-
-_ROWS, _COLUMNS = 60, 200  # how much of the top left corner is looked at
-_REMARK = re.compile(r"```|# |#$|.*[:：]$")
-_RULE = re.compile(r"[-=:+ ]{3,}")
-_UNIT = re.compile(
-    r"[(\[（].*[)\]）]|\W{1,3}|°[CF]|[A-Z]{3}|years?|days?|pcs|min|lbs?|kWh|mph|ppm|mmHg|[元岁米]|平方米"
-    r"|[kcmµ]?(m[²³23]?|[gslLWVA]|Pa|Hz)(/\w{1,3})?"
-)
+from nearkin.table.options import ReadOptions
+from nearkin.table.shapes import TEXT
+from nearkin.table.table import Table
+from nearkin.table.top import Row, Top
+from nearkin.table.wording import quoted
 
 
-@dataclass(frozen=True)
-class Row:
-    cells: tuple[str | None, ...]
-    shapes: list[str]
-    line: int
-    fits: bool  # it has as many cells as the table's rows
-
-    @property
-    def filled(self) -> list[str]:
-        return [cell for cell in self.cells if cell is not None]
-
-
-class Top:
-    """The first rows of a grid that has no blank ones."""
-
-    def __init__(self, cells: Cells) -> None:
-        corner = cells.frame[:_ROWS, :_COLUMNS]
-        texts, width = corner.rows(), corner.width
-        shapes = shapes_of([cell for row in texts for cell in row])
-        lines = range(len(texts)) if cells.lines is None else cells.lines
-        fits = _fitting(cells.rows(slice(_ROWS)))
-        self.rows = [
-            Row(row, shapes[at * width : (at + 1) * width], lines[at], fits[at])
-            for at, row in enumerate(texts)
-        ]
-
-    def start(self) -> int:
-        """The header or, without one, the first row of data. Titles and export details lie above it."""
-        used = sum(any(column) for column in zip(*(row.cells for row in self.rows if row.fits), strict=True))
-        start = next((at for at, row in enumerate(self.rows) if not _is_aside(row, used)), 0)
-        for at in range(start + 1, min(start + 10, len(self.rows) - 1)):
-            if self._takes_over(at, self.rows[start:at]):
-                start = at
-        return start
-
-    def _takes_over(self, at: int, above: list[Row]) -> bool:
-        """A header below group names or details has more names than they, or a gap above it."""
-        row, values = self.rows[at], self._value_columns(at)
-        if not (row.fits and values and row.cells != above[0].cells) or self.is_units(at):
-            return False
-        if not all(
-            row.shapes[column] == TEXT and not re.match(r"\d", row.cells[column] or "") for column in values
-        ):
-            return False
-        if all(len(set(other.filled)) < len(set(row.filled)) for other in above):
-            return True
-        no_data = all(other.shapes[column] != shape for other in above for column, shape in values.items())
-        return no_data and row.line - above[-1].line > 1 == self.rows[at + 1].line - row.line
-
-    def naming(self, names: tuple[str, ...]) -> int | None:
-        """The row that is most plainly made of these known names."""
-        matched = [len(match_names([cell for cell in row.filled if cell], names)) for row in self.rows[:30]]
-        at = int(np.argmax(matched))
-        row = self.rows[at]
-        return at if row.fits and matched[at] >= min(2, len(row.filled) / 2) else None
-
-    def is_header(self, at: int) -> bool | None:
-        """None where the columns of values do not tell."""
-        row, values = self.rows[at], self._value_columns(at)
-        if at + 1 == len(self.rows):
-            return None if set(row.shapes) <= {TEXT, BLANK} else False
-        like_data = sum(row.shapes[column] == shape for column, shape in values.items())
-        unlike = sum(row.shapes[column] not in (shape, BLANK) for column, shape in values.items())
-        if not like_data + unlike:
-            return None
-        return unlike >= like_data or self._counts_columns(at, values)
-
-    def recurs(self, at: int) -> bool:
-        """Among text alone, a row is data if its cells come again further down."""
-        columns = list(zip(*(row.cells for row in self.rows[at:]), strict=True))
-        repeating = [column for column in columns if column[0] and len(set(column)) < len(column)]
-        return 2 * sum(column[0] in column[1:] for column in repeating) >= max(1, len(repeating))
-
-    def first_data(self, start: int) -> int:
-        """With no header, a nearly blank row that touches the table is more likely data than a title."""
-        values = self._value_columns(start)
-        while start and (above := self.rows[start - 1]).fits and above.line + 1 == self.rows[start].line:
-            if any(above.shapes[column] not in (shape, BLANK) for column, shape in values.items()):
-                break
-            start -= 1
-        return start
-
-    def is_rule(self, at: int) -> bool:
-        """The line that Markdown and database shells draw below a header."""
-        filled = self.rows[at].filled if at < len(self.rows) else []
-        return bool(filled) and all(map(_RULE.fullmatch, filled))
-
-    def is_units(self, at: int) -> bool:
-        if at + 1 >= len(self.rows):
-            return False
-        row, values = self.rows[at], self._value_columns(at)
-        names_a_unit = any(row.shapes[column] == TEXT for column in values)
-        only_units = all(_UNIT.fullmatch(cell) for cell in row.filled)
-        return names_a_unit and only_units and all(row.shapes[column] in (TEXT, BLANK) for column in values)
-
-    def _value_columns(self, at: int) -> dict[int, str]:
-        """The columns that hold mostly numbers, dates or truth values below this row."""
-        columns = {}
-        for column, shapes in enumerate(
-            zip(*(row.shapes for row in self.rows[at + 1 :] if row.fits), strict=True)
-        ):
-            counts = Counter(shape for shape in shapes if shape != BLANK)
-            for shape, count in counts.most_common(1):
-                if shape != TEXT and 2 * count > counts.total():
-                    columns[column] = shape
-        return columns
-
-    def _counts_columns(self, at: int, values: dict[int, str]) -> bool:
-        """Years, wavelengths or pandas' `0,1,2` are names, above rows that are nothing of the sort."""
-        columns = [column for column in values if self.rows[at].shapes[column] == NUMBER]
-        first, *below = ([_whole(row.cells[column]) for column in columns] for row in self.rows[at : at + 6])
-        if _are_years(first):
-            return not any(map(_are_years, below))
-        if not _step_evenly(first) or any(map(_step_evenly, below)):
-            return False
-        return len(first) >= 5 or (first[:2] == [0, 1] and all(None in row for row in below))
+def find_header(cells: Cells, top: Top, options: ReadOptions, like: Table | None) -> tuple[int, bool]:
+    """The table's first row, and whether that is its header."""
+    known = like.layout if like else options.names if options.header is None else ()
+    start = top.naming(tuple(known)) if known else None
+    if start is not None:
+        has_header = True
+    elif options.header is False:
+        start, has_header = next(at for at, row in enumerate(top.rows) if row.fits), False
+    else:
+        start = top.start()
+        has_header = options.header or _guess_header(cells, top, start, options, like)
+        start = start if has_header else top.first_data(start)
+    _skip_titles(cells, top, start, has_header)
+    return start, has_header
 
 
-def _fitting(top: Cells) -> list[bool]:
-    """Whether each row has the usual number of cells, give or take empty ones at its end."""
-    if top.widths is None:
-        return [True] * top.frame.height
-    widths = top.widths.tolist()
-    extents = [
-        max((at for at, cell in enumerate(row, start=1) if cell), default=0) for row in top.frame.rows()
-    ]
-    counts = Counter([width for width in widths if width > 1] or widths)
-    usual = max(reversed(widths), key=counts.__getitem__)  # in a tie the lower rows win: titles are on top
-    needed = max(extent for extent, width in zip(extents, widths, strict=True) if width == usual)
-    return [width >= needed and extent <= usual for width, extent in zip(widths, extents, strict=True)]
+def _guess_header(cells: Cells, top: Top, start: int, options: ReadOptions, like: Table | None) -> bool:
+    line, has_header = cells.line(start), top.is_header(start)
+    if like:
+        expected = like.has_header and len(top.rows) > start + 1
+        return expected and not top.recurs(start) if has_header is None else has_header
+    if options.names:
+        if has_header:
+            cells.notes.append(f"Put --names in place of the header on {line} (--no-header).")
+        return bool(has_header)
+    if has_header is None:
+        has_header = not top.recurs(start)
+        if has_header:
+            cells.notes.append(f"Took {line} for the header (--no-header).")
+    if not has_header:
+        cells.notes.append(f"Found no header: {line} looks like data (--header, --names).")
+    return has_header
 
 
-def _is_aside(row: Row, used: int) -> bool:
-    filled = row.filled
-    if not row.fits or not filled:
-        return not row.fits
-    if len(filled) == 1 and used > 1 and TEXT in row.shapes:
-        return used > 2 or row.cells[0] is not None  # but `,x` is a header with an unnamed index
-    return bool(_REMARK.match(filled[0])) and len(filled) <= 2 and used > 1 and not _is_labelled(filled)
+def _skip_titles(cells: Cells, top: Top, start: int, has_header: bool) -> None:
+    if start == 0:
+        return
+    above = top.rows[:start]
+    # With no sure header below it, a row of several cells and the wrong length is a fault, not a title.
+    faulty = [at for at, row in enumerate(above) if not (row.fits or _is_remark(row))]
+    is_set_apart = len(faulty) == 1 and top.rows[start].line - above[-1].line > 1
+    if faulty and not is_set_apart and not (has_header and top.is_header(start)):
+        raise cells.wrong_length(start, cells.width_of(faulty[-1]), cells.line(faulty[-1]))
+    where = cells.line(0) + (f" to {above[-1].line:,}" if start > 1 else "")
+    cells.notes.append(f"Skipped {where}, above the table: {quoted(next(iter(above[0].filled), ''))}.")
 
 
-def _is_labelled(filled: list[str]) -> bool:
-    """`Name:,Age:` and `# x,y` are headers, where `Source:,Census` is a detail."""
-    return len(filled) == 2 and (filled[0].startswith("#") or filled[1].endswith((":", "：")))
-
-
-def _whole(cell: str | None) -> int | None:
-    return int(cell) if cell and cell.isdecimal() and len(cell) < 10 else None
-
-
-def _are_years(numbers: list[int | None]) -> bool:
-    years = [number for number in numbers if number and 1900 <= number <= 2100]
-    return len(set(years)) == len(numbers) > 1 and years in (sorted(years), sorted(years, reverse=True))
-
-
-def _step_evenly(numbers: list[int | None]) -> bool:
-    known = [number for number in numbers if number is not None]
-    steps = {after - before for before, after in pairwise(known)}
-    return len(known) == len(numbers) and len(steps) == 1 and min(steps) > 0
+def _is_remark(row: Row) -> bool:
+    return TEXT in row.shapes and (
+        len(row.filled) == 1 or row.filled[0].startswith("#") or ":" in row.filled[0]
+    )

@@ -16,8 +16,8 @@ ROW_NUMBER = "a row number"
 FREE_TEXT = "free text"
 
 _ID_NAME = re.compile(
-    r"(^| )(id|uuid|guid|no|nr|number|index|idx|serial|key)$|^(id|row|rownames?|unnamed [01]|n°|nº|№|#|)$"
-    r"|^id |(编号|序号|学号|工号|单号|编码|番号|[^ -~]id)$"
+    r"^(row|rownames?|index|idx|key|unnamed [01]|n°|nº|№|#|)$|^id |(^| )(id|uuid|guid|no|nr|number|serial)$"
+    r"|(编号|序号|学号|工号|单号|编码|番号|[^ -~]id)$"
 )
 _LABEL_NAME = re.compile(r"(^| )(name|title)$|(名称|姓名|名字)$")
 _FEW_ROWS = 5  # below this, values can all differ by chance
@@ -69,15 +69,19 @@ def _judge_numbers(name: str, numbers: np.ndarray) -> str | None:
     counts_rows = count > 2 and low in (0, 1) and high - low == count - 1
     if not (named or counts_rows) or numbers.dtype.kind == "b" or (numbers != np.round(numbers)).any():
         return None
-    distinct = len(np.unique(numbers))
-    if named and _tells_rows_apart(distinct, count):
+    repeats = np.unique(numbers, return_counts=True)[1]
+    distinct = len(repeats)
+    # Numbering that starts again in each batch has no gaps, and no number more often than the one before.
+    restarts = high - low == distinct - 1 and distinct >= count / 4 and (np.diff(repeats) <= 0).all()
+    is_nearly_unique = distinct > _FEW_VALUES and (distinct >= 0.9 * count or restarts)
+    if named and (distinct == count > 1 or is_nearly_unique):
         return ID
     return ROW_NUMBER if counts_rows and distinct == count else None
 
 
 def _judge_text(name: str, distinct: set[object], count: int) -> str | None:
     named = is_named_like_id(name) or _LABEL_NAME.search(_words(name))
-    if named and _tells_rows_apart(len(distinct), count):
+    if named and (len(distinct) == count > 1 or len(distinct) > max(_FEW_VALUES, count / 3)):
         return ID
     if count < _FEW_ROWS or len(distinct) <= count / 2:
         return None
@@ -86,11 +90,6 @@ def _judge_text(name: str, distinct: set[object], count: int) -> str | None:
     if prose >= _SENTENCE_BYTES * len(texts):
         return FREE_TEXT
     return ID if len(distinct) >= 0.9 * count else None
-
-
-def _tells_rows_apart(distinct: int, count: int) -> bool:
-    """Unique, or nearly: numbering often starts again in each batch, and a row may be entered twice."""
-    return distinct == count > 1 or (distinct > _FEW_VALUES and distinct >= count / 3)
 
 
 def _words(name: str) -> str:

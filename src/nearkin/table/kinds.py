@@ -38,7 +38,8 @@ def read_column(
 
 def _as_told(texts: pl.Series, cells: Cells, told: Column, date_format: str | None) -> list[Reading]:
     if told.holds is Kind.NUMBER:
-        return _as_plain_numbers(texts, may_be_codes=False) or _as_numbers(Words(texts, cells, told))
+        plain = [] if told.unit == "%" else _as_plain_numbers(texts, may_be_codes=False)
+        return plain or _as_numbers(Words(texts, cells, told))
     if told.holds is Kind.DATE:
         return _as_dates(Words(texts, cells, told), date_format)
     return _as_truths(Words(texts, cells, told)) if told.truth else [read_categories(texts, told)]
@@ -126,11 +127,16 @@ def _one_unit(words: Words, units: pl.Series, values: pl.Series) -> str | None:
     unit = known or next(iter(units.drop_nulls()), None)
     if unit is None:
         return None
-    odd, contrast = (units != unit).fill_null(False), f"its other numbers are in {quoted(unit)}"
+    odd, contrast = (
+        (units != unit).fill_null(False),
+        f"{'the known' if known else 'its other'} numbers are in {quoted(unit)}",
+    )
     if unit == "%" and not known and words.told and words.cells.are_new:
         odd, contrast = units.is_not_null(), "the known numbers have no percent sign"
-    elif unit == "%" and not known:
-        odd |= units.is_null() & (values != 0) & (values.abs() < 1)
+    elif unit == "%":
+        bare_fractions = units.is_null() & (values != 0) & (values.abs() < 1)
+        if not known or not (values.abs() > 1).any():  # a workbook stores 12% as 0.12
+            odd |= bare_fractions
     if odd.any():
         raise words.error(words.distinct.filter(odd)[0], contrast, "Write them all in one unit", [])
     return unit

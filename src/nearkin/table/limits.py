@@ -6,14 +6,11 @@ MAX_BYTES = 2**30  # once unpacked
 MAX_PACKING = 200  # unpacked bytes for each packed one; tables reach about 20
 ALWAYS_UNPACKED = 2**26  # a small file may be packed as tightly as it likes
 MAX_CELLS = 100_000_000
+MAX_ROWS = 20_000_000
 MAX_COLUMNS = 100_000
 MAX_CELL_LENGTH = 100_000  # characters; below the csv module's own limit, which is global to the process
 MAX_PIXELS = 256 * 256
 MAX_PADDING = 5_000_000  # cells that are in no row of the file, but would square the table off
-
-
-def unpacked_limit(packed: int) -> int:
-    return min(MAX_BYTES, max(ALWAYS_UNPACKED, MAX_PACKING * packed))
 
 
 def check_bytes(source: str, size: int) -> None:
@@ -23,7 +20,7 @@ def check_bytes(source: str, size: int) -> None:
 
 def check_unpacked(source: str, size: int, packed: int) -> None:
     check_bytes(f"{source}, unpacked,", size)
-    if size > unpacked_limit(packed):
+    if size > max(ALWAYS_UNPACKED, MAX_PACKING * packed):
         raise InputError(
             f"{source} unpacks to more than the limit of {MAX_PACKING} times its size.\n"
             "If you trust it, unpack it or save it as CSV first."
@@ -31,11 +28,14 @@ def check_unpacked(source: str, size: int, packed: int) -> None:
 
 
 def check_shape(source: str, rows: int, columns: int) -> None:
-    if columns > MAX_COLUMNS:
-        raise InputError(
-            f"{source} has {columns:,} columns, and the limit is {MAX_COLUMNS:,}.\nUse a part of it."
-        )
-    if rows * columns > MAX_CELLS:
+    for count, limit, noun in ((rows, MAX_ROWS, "rows"), (columns, MAX_COLUMNS, "columns")):
+        if count > limit:
+            raise InputError(f"{source} has {count:,} {noun}, and the limit is {limit:,}.\nUse a part of it.")
+    check_cells(source, rows * columns)
+
+
+def check_cells(source: str, cells: int) -> None:
+    if cells > MAX_CELLS:
         raise InputError(f"{source} has more than the limit of {MAX_CELLS:,} cells.\nUse a part of it.")
 
 
@@ -44,3 +44,7 @@ def cell_too_long(place: str) -> InputError:
         f"{place}: a cell is longer than the limit of {MAX_CELL_LENGTH:,} characters.\n"
         "Shorten it, or look for a quote that is never closed."
     )
+
+
+def too_many_pixels(place: str) -> InputError:
+    return InputError(f"{place} is larger than the limit of {MAX_PIXELS:,} pixels.\nShrink the bitmaps.")

@@ -62,4 +62,6 @@ def folded(name: str) -> str:
 
 
 def tidy_name(cell: str) -> str:
-    return re.sub(r"^'(?=[=+\-@])", "", " ".join(unicodedata.normalize("NFC", cell).split()))
+    """On one line, without the guard of `write_table`, and not in a form that Polars takes for a pattern."""
+    name = re.sub(r"^'(?=[=+\-@])", "", " ".join(unicodedata.normalize("NFC", cell).split()))
+    return f"{name}_" if re.fullmatch(r"\*|\^.*\$", name) else name

@@ -49,10 +49,12 @@ def _parse(bare: pl.Series, decimal: str, thousands: str) -> pl.Series:
 def plain_numbers(texts: pl.Series) -> pl.Series:
     """What a program would write, with null for all else. Whole numbers stay exact past 2**53."""
     floats = texts.cast(pl.Float64, strict=False)
-    integers = texts.cast(pl.Int64, strict=False)
-    if integers.null_count() == floats.null_count():
-        return integers
-    return floats.set(~floats.is_finite().fill_null(True), None)
+    if not (floats != floats.floor()).any():
+        integers = texts.cast(pl.Int64, strict=False)
+        if integers.null_count() == floats.null_count():
+            return integers
+    is_finite = floats.is_finite()
+    return floats if is_finite.all() else floats.set(~is_finite.fill_null(True), None)
 
 
 def narrowed(numbers: pl.Series) -> pl.Series:

@@ -12,7 +12,16 @@ from nearkin.table.names import unique_names
 def read_parquet(raw: bytes, source: str) -> Cells:
     with files.reading(source, "Parquet"):
         lazy = pl.scan_parquet(io.BytesIO(raw))
-        limits.check_shape(source, lazy.select(pl.len()).collect().item(), len(lazy.collect_schema()))
+        schema = lazy.collect_schema()
+        limits.check_shape(source, lazy.select(pl.len()).collect().item(), len(schema))
+        # Lists and raw bytes can be of any size and are refused later, unless ignored; so they are not read.
+        unread = {name: dtype for name, dtype in schema.items() if dtype.is_nested() or dtype == pl.Binary}
+        lazy = lazy.with_columns(pl.lit(None, dtype).alias(name) for name, dtype in unread.items())
+        lazy = lazy.cast({pl.Categorical: pl.String, pl.Enum: pl.String})
+        text_bytes = lazy.select(pl.col(pl.String).str.len_bytes().cast(pl.Int64).sum()).collect(
+            engine="streaming"
+        )
+        limits.check_bytes(f"{source}, unpacked,", sum(column.item() for column in text_bytes))
         frame = lazy.collect()
     frame.columns = unique_names(frame.columns)
-    return Cells(source, frame.cast({pl.Categorical: pl.String, pl.Enum: pl.String}), stored=True).trimmed()
+    return Cells(source, frame, stored=True).trimmed()

@@ -12,7 +12,7 @@ from nearkin.table.shapes import TEXT, shapes_of
 
 SPACES = " "
 GAPS = "  "  # two spaces or more, so that a cell may hold one
-NO_SEPARATOR = "\n"
+NO_SEPARATOR = "\x1f"  # for a single column: the unit separator of ASCII, which is in no one's text
 NAMES = {
     ";": "semicolons",
     "|": "bars",
@@ -38,8 +38,6 @@ def split_rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
         return (
             [bare or inner.replace('""', '"') for inner, bare in cells(line.rstrip("\n"))] for line in lines
         )
-    if separator == NO_SEPARATOR:
-        return ([",".join(row)] for row in csv.reader(lines))
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
@@ -52,7 +50,9 @@ def find_separator(text: str) -> str:
     if fits.keys() & set(marks):  # spaces are everywhere: they separate only if no mark is left in the cells
         fits = {separator: fit for separator, fit in fits.items() if separator in marks or fit[1] > 0.95}
     if not fits:
-        return marks[0] if marks and len(text) > len(sample) and sample.count("\n") < 2 else NO_SEPARATOR
+        has_no_rows = marks and not rows[marks[0]]
+        is_cut_short = marks and len(text) > len(sample) and sample.count("\n") < 2
+        return marks[0] if has_no_rows or is_cut_short else NO_SEPARATOR
     best = max(fits, key=fits.__getitem__)
     return NO_SEPARATOR if _is_one_column(sample, rows[best], best) else best
 

@@ -26,11 +26,13 @@ def read_cells(source: str | Path, options: ReadOptions, like: Table | None) -> 
     if name.startswith("sample:"):
         return read_sample(name)
     if name == "-":
-        return _from_bytes(files.read_standard_input("standard input"), "standard input", options, like)
-    path, inside = files.locate(source)
-    if path.is_dir():
-        return bitmaps.read_bitmaps(files.folder_members(path, name), name)
-    raw = files.read_file(path, name)
+        name, inside = "standard input", PurePosixPath()
+        raw = files.read_standard_input(name)
+    else:
+        path, inside = files.locate(source)
+        if path.is_dir():
+            return bitmaps.read_bitmaps(files.folder_members(path, name), name)
+        raw = files.read_file(path, name)
     if raw.startswith(_ZIP):
         return _from_zip(raw, inside, name, options, like)
     return _from_bytes(raw, name, options, like)

@@ -15,8 +15,7 @@ def read_stored(values: pl.Series, cells: Cells) -> Reading:
     if dtype == pl.Boolean:
         return Reading(values, Column(name, Kind.CATEGORY, truth=True))
     if dtype in (pl.Date, pl.Datetime):
-        moments = dates.without_zone(values.cast(pl.Datetime("us")) if dtype == pl.Date else values)
-        return Reading(dates.narrowed(moments.dt.cast_time_unit("us")), Column(name, Kind.DATE))
+        return Reading(_dates(values, cells), Column(name, Kind.DATE))
     if dtype == pl.Duration:
         values = values.dt.total_seconds(fractional=True)
     if values.dtype.is_numeric():
@@ -35,9 +34,20 @@ def _numbers(values: pl.Series, cells: Cells) -> pl.Series:
         if integers.null_count() == values.null_count():
             return integers
     floats = values.cast(pl.Float64).fill_nan(None)
-    if floats.is_infinite().any():
-        raise InputError(
-            f"{cells.place(floats.is_infinite().arg_true()[0])}: {quoted(values.name)} holds infinity.\n"
-            f"Correct the cell, or pass --blank inf or {flag('ignore', values.name)}."
-        )
+    _refuse(floats.is_infinite(), "infinity", cells)
     return numbers.narrowed(floats)
+
+
+def _dates(values: pl.Series, cells: Cells) -> pl.Series:
+    utc = values if values.dtype == pl.Date else dates.without_zone(values)
+    moments = dates.in_calendar(utc).cast(pl.Datetime("us"))
+    _refuse(moments.is_null() & values.is_not_null(), "a date outside the years 1000 to 9999", cells)
+    return dates.narrowed(moments)
+
+
+def _refuse(wrong: pl.Series, what: str, cells: Cells) -> None:
+    if wrong.any():
+        raise InputError(
+            f"{cells.place(wrong.arg_true()[0])}: {quoted(wrong.name)} holds {what}.\n"
+            f"Correct the cell, or pass {flag('ignore', wrong.name)}."
+        )

@@ -26,9 +26,10 @@ class _Fit(IntEnum):
     """How one number relates to the others of its column."""
 
     WRONG = 0
-    POSSIBLE = 1  # their mean, or a sum that may be chance
-    SUM = 2  # of two numbers or more
-    TELLING = 3  # a sum of five or more, and larger than each
+    MEAN = 1
+    WEAK_SUM = 2  # of one number, or no larger than its parts: often chance
+    SUM = 3
+    LONG_SUM = 4  # of five numbers or more
 
 
 def without_totals(cells: Cells) -> Cells:
@@ -77,7 +78,9 @@ def _labelled_totals(frame: pl.DataFrame, labelled: set[int]) -> list[int]:
         parts = np.setdiff1d(rows[:row], totals)
         if numbers.sums_up(row, parts) or (subtotals and row == ends[0] and numbers.all_fit(*blocks[-1])):
             totals.append(row)
-    if 0 in labelled and _Numbers(frame, 0).sums_up(0, np.setdiff1d(rows[1:], totals), strictly=True):
+    if totals == subtotals:  # and they end in a total
+        totals = []
+    if 0 in labelled and _Numbers(frame, 0).is_telling(0, np.setdiff1d(rows[1:], totals)):
         totals.append(0)
     return totals
 
@@ -92,10 +95,7 @@ def _ends_in_unlabelled_total(frame: pl.DataFrame) -> bool:
         return False
     if not labels and not any(now == BLANK != was for was, now in zip(above, own, strict=True)):
         return False
-    fits = list(takewhile(bool, _Numbers(frame, last).fits(last, np.arange(last))))
-    return len(fits) == own.count(NUMBER) and (
-        _Fit.TELLING in fits or (fits.count(_Fit.SUM) > 1 and last > 2)
-    )
+    return _Numbers(frame, last).is_telling(last, np.arange(last))
 
 
 class _Numbers:
@@ -106,24 +106,27 @@ class _Numbers:
         self.columns = [at for at, shape in enumerate(shapes_of(self.frame.row(row))) if shape == NUMBER]
         self.parsed: dict[int, list[np.ndarray]] = {}
 
-    def sums_up(self, row: int, parts: np.ndarray, *, strictly: bool = False) -> bool:
-        """A total row may hold ratios beside its sums, or be a row of averages."""
+    def sums_up(self, row: int, parts: np.ndarray) -> bool:
+        """A total row may hold ratios beside its sums, or formulas whose results were never saved."""
         fits = list(self.fits(row, parts))
-        if not fits:  # formulas whose results were never saved
-            return (
-                not strictly
-                and sum(cell is not None for cell in self.frame.row(row)) == 1 < self.frame.width - 1
-            )
-        if pl.Series(self.frame.row(row), dtype=pl.String).str.contains(_AVERAGE).any():
-            return all(fits)
-        wrong = fits.count(_Fit.WRONG)
-        return _Fit.TELLING in fits or (
-            _Fit.SUM in fits and (not wrong if strictly else 2 * wrong < len(fits))
-        )
+        filled = pl.Series(self.frame.row(row), dtype=pl.String).drop_nulls()
+        if not fits:
+            return len(filled) == 1 and self.frame.width > 2
+        is_only_label = sum((cells == filled[0]).sum() for cells in self.frame) == 1
+        if filled.head(1).str.contains(_AVERAGE).any():  # which is also a grade
+            return is_only_label and all(fits) and (len(parts) >= 5 or len(parts) < row)
+        mostly_sums = is_only_label and 2 * sum(fit > _Fit.MEAN for fit in fits) > len(fits)
+        return max(fits) is _Fit.LONG_SUM or (max(fits) is _Fit.SUM and all(fits)) or mostly_sums
+
+    def is_telling(self, row: int, parts: np.ndarray) -> bool:
+        """Every number fits, and in a way that chance would hardly give."""
+        fits = list(takewhile(bool, self.fits(row, parts)))
+        is_rare = _Fit.LONG_SUM in fits or (fits.count(_Fit.SUM) > 1 and len(parts) > 2)
+        return is_rare and len(fits) == len(self.columns)
 
     def all_fit(self, row: int, parts: np.ndarray) -> bool:
         fits = list(self.fits(row, parts))
-        return bool(fits) and all(fits)
+        return all(fits) and max(fits, default=_Fit.WRONG) > _Fit.MEAN
 
     def fits(self, row: int, parts: np.ndarray) -> Iterator[_Fit]:
         for column in self.columns:
@@ -152,12 +155,11 @@ def _fit(stated: float, terms: np.ndarray) -> _Fit:
     decimals = _decimals(terms)
     slack = 1e-12 * abs(stated) + (0.5 * min(len(terms), 4) * 10.0**-decimals if decimals else 0)
     if abs(terms.sum() - stated) <= slack:
-        count = np.count_nonzero(terms)
-        if count >= 5 and abs(stated) > np.abs(terms).max():
-            return _Fit.TELLING
-        return _Fit.SUM if count >= 2 else _Fit.POSSIBLE
+        if abs(stated) <= np.abs(terms).max():
+            return _Fit.WEAK_SUM
+        return _Fit.LONG_SUM if np.count_nonzero(terms) >= 5 else _Fit.SUM
     is_mean = abs(terms.mean() - stated) <= 0.51 * 10.0 ** -_decimals(np.array([stated]))
-    return _Fit.POSSIBLE if is_mean else _Fit.WRONG
+    return _Fit.MEAN if is_mean else _Fit.WRONG
 
 
 def _decimals(numbers: np.ndarray) -> int:

@@ -1,0 +1,64 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from nearkin.table import Kind, ignored_columns, reason_to_ignore
+
+SCATTERED = np.arange(40) * 7 % 101
+RESTARTING = np.concatenate([np.arange(1, 153), np.arange(1, 125), np.arange(1, 69)])
+
+
+def text(values):
+    return np.array(list(values), dtype=object)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "reason"),
+    [
+        *((name, SCATTERED, "an ID") for name in ("id", "PassengerId", "No.", "编号", "Unnamed: 0", "")),
+        *((name, SCATTERED, None) for name in ("price", "paid", "number of rooms", "body mass index")),
+        ("Sample Number", RESTARTING, "an ID"),
+        ("age", RESTARTING, None),
+        ("id", SCATTERED + 0.5, None),
+        ("store_id", SCATTERED % 4, None),
+        ("x", np.arange(40), "a row number"),
+        ("x", np.arange(1.0, 41), "a row number"),
+        ("x", np.arange(2, 42), None),
+        ("x", np.full(9, 5), "constant"),
+        ("x", text("aaaa"), "constant"),
+        ("x", text(["yes", None, "yes", np.nan]), None),
+        ("x", np.full(9, np.nan), "empty"),
+        ("x", text(f"H{n}" for n in range(30)), "an ID"),
+        ("x", text(["red", "green", "blue"]), None),
+        ("x", text(f"c{n % 10}" for n in range(30)), None),
+        ("x", text(f"The roof was mended in week {n % 20} of last year" for n in range(30)), "free text"),
+        ("x", np.zeros(9, dtype="datetime64[D]"), None),
+    ],
+)
+def test_the_rule_holds_in_any_order_of_rows(name, values, reason):
+    assert reason_to_ignore(name, values) == reason
+    assert reason_to_ignore(name, np.random.default_rng(0).permutation(values)) == reason
+
+
+def test_a_row_number_is_ignored_only_beside_usable_columns():
+    rows, flat = np.arange(40), np.ones(40)
+    assert ignored_columns({"x": rows, "y": SCATTERED}) == {"x": "a row number"}
+    assert ignored_columns({"x": rows, "y": flat}) == {"y": "constant"}
+    assert ignored_columns({"x": rows, "y": flat}, keep=["y"]) == {"x": "a row number"}
+
+
+def test_a_target_or_a_chosen_kind_is_never_ignored(load):
+    content = "id,x,y\n" + "".join(f"{10 + n},{n},{n * n % 7}\n" for n in range(9))
+    table = load(content)
+    assert table.usable == ["y"]
+    assert table.frame.columns == ["id", "x", "y"]
+    assert table.with_target("y").usable == ["x", "y"]
+    assert load(content, target="id").column("id").kind is Kind.NUMBER
+    assert load(content, categorical="id", number="x").usable == ["id", "x", "y"]
+
+
+def test_the_rule_loads_no_polars():
+    code = "import sys; from nearkin.table import Table, ignored_columns; print('polars' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

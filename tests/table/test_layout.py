@@ -1,0 +1,148 @@
+import pytest
+
+CLEAN = "name,area,price\nAsh,1.5,10\nElm,2.25,20\nOak,4,35\n"
+BODY = CLEAN.partition("\n")[2]
+ROWS = [("Ash", 1.5, 10), ("Elm", 2.25, 20), ("Oak", 4, 35)]
+
+
+@pytest.mark.parametrize(
+    ("text", "note"),
+    [
+        ("Sales report\n\n" + CLEAN, "line 1, above the table"),
+        ("Sales report,,\n,,\n" + CLEAN, "line 1, above the table"),
+        ("Sales, by tree, in 2025, final\n" + CLEAN, "line 1, above the table"),
+        ("Report,Sales,Final\n\n" + CLEAN, "line 1, above the table"),
+        ("# Exported: today\n# Source: shop\n" + CLEAN, "line 1 to 2"),
+        ("Exported:,2025-01-31,\nRows,3,\n" + CLEAN, "line 1 to 2"),
+        ("Tree,Measures,\n" + CLEAN, "line 1, above the table"),
+        ("name,area,price\n,m²,EUR\n" + BODY, "line 2, below the header"),
+        ("name,area,price\n,-,-\n" + BODY, "line 2, below the header"),
+        ("|name|area|price|\n|---|--:|--:|\n|Ash|1.5|10|\n|Elm|2.25|20|\n|Oak|4|35|\n", "below the header"),
+        ("```csv\n" + CLEAN + "```\n", "below the table"),
+        (CLEAN + "\nPrinted on Monday\n", "below the table"),
+        (CLEAN + "Source: the shop,,\n", "below the table"),
+        (CLEAN.replace("Elm", "\n,,\n  \nElm") + "\n", "4 blank rows"),
+        (CLEAN.replace("Elm", "name,area,price\nElm"), "comes again"),
+        (CLEAN + "Total,7.75,65\n", "total row on line 5"),
+        (CLEAN + "合计,,65\n", "total row on line 5"),
+        (CLEAN + "Yhteensä,7.75,65\n", "total row on line 5"),
+        (CLEAN + ",7.75,65\n", "total row on line 5"),
+        (CLEAN + "Total,2.58,65\n", "total row on line 5"),
+        (CLEAN + "Total,7.75,65\nAverage,2.58,21.7\n", "2 total rows"),
+        ("name,area,price\nTotal,7.75,65\n" + BODY, "total row on line 2"),
+        (CLEAN.replace("Oak", "Subtotal,3.75,30\nOak") + "Subtotal,4,35\nTotal,7.75,65\n", "3 total rows"),
+        (CLEAN.replace(",", ";"), "semicolons"),
+        (CLEAN.replace(",", "，"), "full-width commas"),
+        (CLEAN.replace(",", "    "), "spaces"),
+        ("# " + CLEAN.replace(",", " "), "spaces"),
+    ],
+)
+def test_what_surrounds_a_table_is_skipped_with_a_note(load, text, note):
+    table = load(text)
+    assert table.frame.columns == ["name", "area", "price"]
+    assert table.frame.rows() == ROWS
+    assert note in " ".join(table.notes)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN.rstrip(),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n", ",\n"),
+        CLEAN.replace("\n", ",\n", 1),
+        "name,area,price\n" + BODY.replace("\n", ",\n"),
+        "," + CLEAN.replace("\n", "\n,").removesuffix(","),
+        "sep=:\n" + CLEAN.replace(",", ":"),
+        CLEAN.replace(",", ", ").replace("Elm", '"Elm" '),
+        CLEAN.replace("Elm", "Elm\0\0") + "\x1a",
+    ],
+)
+def test_harmless_differences_need_no_note(load, text):
+    table = load(text)
+    assert (table.frame.columns, table.frame.rows()) == (["name", "area", "price"], ROWS)
+    assert table.reading_notes == ()
+
+
+@pytest.mark.parametrize(
+    ("text", "names", "height"),
+    [
+        (BODY, ["column_1", "column_2", "column_3"], 3),
+        ("Fir,,\n" + BODY, ["column_1", "column_2", "column_3"], 4),
+        ("1,2,3\n4,5,6\n7,8,9\n", ["column_1", "column_2", "column_3"], 3),
+        ("young,soft\nold,hard\nyoung,hard\nold,soft\n", ["column_1", "column_2"], 4),
+        ("age,lens\nold,hard\nyoung,hard\nold,soft\n", ["age", "lens"], 3),
+        ("country,2019,2020\nPeru,1,2\nChad,3,5\n", ["country", "2019", "2020"], 2),
+        ("0,1\n1.5,2\n3.5,4\n", ["0", "1"], 2),
+        (",x\n0,2.5\n1,4.5\n", ["unnamed_1", "x"], 2),
+        ("a,a,,a_2\n1,2,3,4\n", ["a", "a_3", "unnamed_3", "a_2"], 1),
+        ('"floor\narea",x^\n1,2\n', ["floor area", "x^"], 1),
+        ("x^,*,^.$\n1,a,2.5\n2,b,NA\n", ["x^", "*_", "^.$_"], 2),
+        ("price\n1,5\n2,5\n", ["price"], 2),
+        ("city\nNew York\nSan Jose\n", ["city"], 2),
+        ("city      n\nNew York  1\nBoston    2\n", ["city", "n"], 2),
+        ("1,5;2,5\n3,5;4,5\n", ["column_1", "column_2"], 2),
+        ("tags,n\na;b;c,1\nd;e;f,2\n", ["tags", "n"], 2),
+    ],
+)
+def test_the_header_and_the_separator_are_found(load, text, names, height):
+    frame = load(text).frame
+    assert (frame.columns, frame.height) == (names, height)
+
+
+def test_options_override_the_guesses(load):
+    assert load("a,b\nc,d\n", header=False).frame.height == 2
+    assert load("1,2\n3,4\n", header=True).frame.columns == ["1", "2"]
+    assert load("a,b\nc,d\n", names="x, y").frame.to_dict(as_series=False) == {
+        "x": ["a", "c"],
+        "y": ["b", "d"],
+    }
+    assert load(CLEAN, names=["x", "y", "z"]).frame.rows() == ROWS
+    assert load("a;b,c\n1;2,3\n", sep=",").frame.columns == ["a;b", "c"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "firm,staff,sites\nShell,90,4\nBP,70,3\nTotal,100,2\n",
+        "firm,rank,staff\nShell,1,90\nBP,2,70\nTotal,3,100\n",
+        "firm,staff\nShell,1\nBP,2\nTotal,3\nEni,5\nTotal,4\n",
+        "score,grade\n1,poor\n5,good\n3,average\n",
+        "name,x,y\nA,1,-1\nB,-1,1\nC,1,1\nD,1,1\n",
+        "x,y\n1,1\n2,2\n3,3\n",
+    ],
+)
+def test_data_that_resembles_a_total_is_kept(load, text):
+    assert load(text).frame.height == text.count("\n") - 1
+
+
+def test_a_total_is_found_whatever_the_numbers_look_like(load):
+    assert load("n;v\na;1.000,50 €\nb;2.000,25 €\nc;10 €\nSumme;3.010,75 €\n").frame.height == 3
+
+
+def test_quotes(load):
+    text = 'item,n\n"a, ""b""\nc",1\n5" pipe,2\n6" pipe,3\n'
+    assert load(text).frame["item"].to_list() == ['a, "b"\nc', '5" pipe', '6" pipe']
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a,b,c\n1,2,3\n4,5\n6,7,8\n", "line 3: this row has 2 cells, but the header has 3"),
+        ("a,b,c\n1,2,3\n4,5,6,7\n8,9,0\n", "line 3: this row has 4 cells, but the header has 3"),
+        ("a,b\n1,2,5\n3,4,5\n", "line 2: this row has 3 cells, but line 1 has 2"),
+        ("a,b\nu,v,w\nx,y,z\n", "line 2: this row has 3 cells, but line 1 has 2"),
+        ('a,b\n"x\ny",1\n\nz,2\nw', "line 6: this row has 1 cell"),
+        ('a, b\n1, "x\ny"\n2, "z"\n3\n4, w\n', "line 5: this row has 1 cell"),
+        ("sep=;\na;b\n" + "1;2\n" * 500 + "3\n4;5\n", "line 503: this row has 1 cell"),
+        ('a,b\nx,"1\ny,2\nz,3\n', "line 2: a quote opens a cell and is never closed"),
+        ('a,b\n1,"x\n2,"y"\n3,z\n', "line 2: a quote opens a cell and is never closed"),
+        ("", "is empty"),
+        (" \n,,\n", "is empty"),
+        ("a,b\n", "has a header but no rows"),
+        ('[{"a": 1, "b": 2}]', "not a table"),
+    ],
+)
+def test_a_broken_file_is_refused_with_its_line(refusal, text, message):
+    assert message in refusal(text)
+    assert "homes.csv" in refusal(text)

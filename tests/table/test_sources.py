@@ -1,0 +1,182 @@
+import gzip
+import io
+import sys
+import zipfile
+from datetime import UTC, date, datetime, time
+from decimal import Decimal
+
+import polars as pl
+import pytest
+import xlsxwriter
+
+from nearkin.errors import InputError
+from nearkin.table import limits, load_table, read_table
+
+CLEAN = "city,area\nRome,1.5\nOslo,2\n"
+ROWS = [("Rome", 1.5), ("Oslo", 2)]
+
+
+def zipped(files):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return packed.getvalue()
+
+
+def workbook(**sheets):
+    saved = io.BytesIO()
+    with xlsxwriter.Workbook(saved, {"default_date_format": "dd/mm/yyyy"}) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for number, row in rows.items() if isinstance(rows, dict) else enumerate(rows):
+                sheet.write_row(number, 0, row)
+    return saved.getvalue()
+
+
+def parquet(columns):
+    saved = io.BytesIO()
+    pl.DataFrame(columns).write_parquet(saved)
+    return saved.getvalue()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        gzip.compress(CLEAN.encode("utf-16")),
+        zipped({"homes.csv": CLEAN, "__MACOSX/._homes.csv": "junk"}),
+        workbook(Cover=[["Exported today"]], Homes=[["Homes"], [], ["city", "area"], *ROWS, ["Total", 3.5]]),
+        parquet({"city": ["Rome", "Oslo"], "area": [1.5, 2]}),
+    ],
+    ids=["gzip", "zip", "workbook", "parquet"],
+)
+def test_a_format_is_known_by_its_content_in_a_file_or_a_pipe(load, monkeypatch, content):
+    assert load(content).frame.rows() == ROWS
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
+    assert read_table("-").rows() == ROWS
+
+
+def test_a_path_goes_on_inside_a_zip(saved):
+    path = saved(zipped({"data/homes.csv": CLEAN, "data/other.csv": "a\n1\n"}), "all.zip")
+    assert read_table(path / "data" / "homes.csv").rows() == ROWS
+    with pytest.raises(InputError, match='The zip holds "data"'):
+        read_table(path / "homes.csv")
+    with pytest.raises(InputError, match=r'name one of its files: "data/homes\.csv"'):
+        read_table(path)
+
+
+@pytest.mark.parametrize("word", ["€12 a", "−a", "✓", "да", "男", "\x1b[31mé"])
+def test_utf8_is_never_taken_for_another_encoding(load, word):
+    for rows in (1, 30):
+        assert load("name,mark\n" + f"1,{word}\n" * rows).frame["mark"][0] == word
+
+
+def test_a_legacy_encoding_is_shown_to_be_checked_and_can_be_named(load, refusal):
+    assert '"Orléans" looks right' in load("ville,n\nOrléans,1\nNîmes,2\n".encode("cp1252")).notes[0]
+    polish = "miasto,n\nŁódź,1\n".encode("cp1250")
+    assert load(polish, encoding="cp1250").frame["miasto"][0] == "Łódź"
+    assert "line 2: this is not utf-8 text" in refusal(polish, encoding="utf-8")
+    assert "--encoding" in refusal(CLEAN.encode("utf-16-le"))
+
+
+def test_a_workbook_keeps_its_values_exactly(load):
+    rows = [
+        (1 / 3, 1.234, "7.211", "1,5", "02134", True, date(2025, 4, 3), time(10, 30)),
+        (1e-12, 5.678, "918", "2,5", "10001", False, date(2025, 3, 4), time(11, 0)),
+    ]
+    frame = load(workbook(Sheet=[list("abcdefgh"), *rows]), decimal=",").frame
+    assert frame.rows() == [
+        (1 / 3, 1.234, 7211, 1.5, "02134", True, date(2025, 4, 3), "10:30:00"),
+        (1e-12, 5.678, 918, 2.5, "10001", False, date(2025, 3, 4), "11:00:00"),
+    ]
+
+
+def test_sheets(load, refusal):
+    book = workbook(One=[["a", "b"], [1, 2]], Two=[[], ["c", "d"], [3, 4], [5, 6], ["7o", 8]], Three=[])
+    assert 'not "Two", "Three" (--sheet)' in load(book).notes[0]
+    assert load(book, sheet=2, categorical="c").frame.columns == ["c", "d"]
+    assert 'row 5: "c" holds "7o"' in refusal(book, sheet="two")
+    assert "is empty" in refusal(book, sheet="Three")
+    assert 'Its sheets are "One", "Two", "Three"' in refusal(book, sheet="Four")
+
+
+def test_parquet_keeps_its_types(load, refusal):
+    content = parquet(
+        {
+            "code": ["10001", "20002"],
+            "size": pl.Series([float("nan"), 0.5], dtype=pl.Float32),
+            "cost": [Decimal("1.25"), Decimal(2)],
+            "kind": pl.Series(["a", "b"], dtype=pl.Categorical),
+            "seen": [datetime(2025, 1, 31, 12, tzinfo=UTC), None],
+            "sold": ["2025-01-31", None],
+            "tags": [[1], [2]],
+        }
+    )
+    assert "--ignore tags" in refusal(content)
+    first = load(content, ignore="tags").frame.row(0)
+    assert first == ("10001", None, 1.25, "a", datetime(2025, 1, 31, 12), date(2025, 1, 31))
+    assert load(content, ignore="tags", number="code", categorical="size").frame.row(1)[:2] == (20002, "0.5")
+    assert 'row 2: "x" holds infinity' in refusal(parquet({"x": [1.0, float("inf")]}))
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "target", "task"),
+    [
+        ("penguins", (344, 8), "species", "classification"),
+        ("wine", (178, 14), "cultivar", "classification"),
+        ("digits", (1797, 65), "digit", "classification"),
+        ("diabetes", (442, 11), "progression", "regression"),
+        ("lenses", (24, 5), "lenses", "classification"),
+    ],
+)
+def test_samples(name, shape, target, task):
+    table = load_table(f"sample:{name}")
+    assert (table.frame.shape, table.target, table.task) == (shape, target, task)
+    assert table.usable == table.frame.columns
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [("sample:iris", "The samples are penguins"), ("no/such.csv", "no such file"), (b"a,b", "from a path")],
+)
+def test_a_source_that_is_not_there(source, message):
+    with pytest.raises(InputError, match=message):
+        read_table(source)
+
+
+PAST_A_LIMIT = {
+    "200 times its size": lambda: gzip.compress(b"1,2\n" * 2**18) * 80,
+    "limit of 100,000 characters": lambda: "a,b\n1," + "x" * 100_001,
+    "line 2: a cell is longer": lambda: 'a,b\n1,"x\n' + "1,2\n" * 50_000,
+    "100,001 columns": lambda: "a," * 100_000 + "a\n" + "1," * 100_000 + "1\n",
+    "the limit is 20,000,000": lambda: "a,b\n1,2" + "\n" * 20_000_002,
+    "line 5,002: this row has 5,001 cells": lambda: "a,b\n" + "1,2\n" * 5000 + "1," * 5000,
+    "nearly all of it is empty": lambda: workbook(Sheet={0: ["a"], 1_000_000: [None] * 16_000 + [1]}),
+    "unpacked, is larger": lambda: workbook(Sheet=[["x" * 32_000] * 100] * 400),
+}
+
+
+@pytest.mark.parametrize("message", PAST_A_LIMIT)
+def test_input_past_a_limit_is_refused(refusal, message):
+    assert message in refusal(PAST_A_LIMIT[message]())
+
+
+def test_every_format_keeps_to_the_limits(refusal, monkeypatch):
+    text = "a,b\n" + "some text,2\n" * 1000
+    contents = [
+        text,
+        gzip.compress(text.encode()),
+        zipped({"a.csv": text}),
+        parquet({"a": ["some text"] * 2000}),
+    ]
+    with monkeypatch.context() as patch:
+        patch.setattr(limits, "MAX_BYTES", 10_000)
+        assert all("is larger than the limit" in refusal(content) for content in contents)
+    monkeypatch.setattr(limits, "MAX_CELLS", 1500)
+    assert all("limit of 1,500 cells" in refusal(content) for content in contents)
+
+
+def test_a_damaged_file_is_refused(refusal):
+    for whole in (gzip.compress(CLEAN.encode()), zipped({"a.csv": CLEAN}), workbook(Sheet=ROWS)):
+        assert "cannot be read as" in refusal(whole[: len(whole) // 2])
+    assert "cannot be read as Parquet" in refusal(b"PAR1" + bytes(20) + b"PAR1")
