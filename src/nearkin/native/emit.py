@@ -226,7 +226,7 @@ def when(condition: Value, likely: bool | None = None) -> AbstractContextManager
     return _builder.get().if_then(condition.code, likely)
 
 
-def emitted(returns: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+def emitted(returns: Any) -> Callable[[Callable[..., Any]], Any]:
     """Make a function on stand-ins callable from kernels. Other emitted code calls `function.emit`."""
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:

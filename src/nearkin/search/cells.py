@@ -120,7 +120,7 @@ def _parts(cells: int, width: int, threads: int) -> list[slice]:
 def _copy(
     source: Any, rows: Any, values: Any, sides: Any, norm: Norm, centre: np.ndarray, gaps: np.ndarray
 ) -> None:
-    """Copy one cell. Note its lowest and highest values in `sides`, and each row's total to `centre` in `gaps`."""
+    """Copy one cell. Note its box in `sides`, and each row's total to `centre` in `gaps`."""
     lows, highs = sides[0], sides[1]
     for column in range(len(lows)):
         lows[column] = highs[column] = source[rows[0], column]

@@ -49,7 +49,7 @@ def build_index(
     values, threads = as_rows(rows, "rows"), thread_count(n_jobs)
     if not (values.size and len(values) <= MOST_ROWS):
         raise InputError(
-            f"The rows have the shape {values.shape}, but an index needs a column and 1 to {MOST_ROWS:,} rows."
+            f"The rows' shape is {values.shape}, but an index needs a column and 1 to {MOST_ROWS:,} rows."
         )
     values, norm = frozen(values), (metric or Minkowski()).norm(values.shape[1])
     refuse_wild_values(values, "rows", largest_value(norm), threads)
@@ -72,7 +72,7 @@ def _tree_is_quicker(source: Source) -> bool:
     probes, seen = source.values[picked[is_probe]], []
     for some in (probes[first::4] for first in range(min(4, len(probes)))):
         seen.append(tree.work(some, k=1))
-        # As measured on many shapes: what a tree of all the rows compares to find ten, and what a scan scores.
+        # As measured on many shapes: what a full tree compares to find ten, and what a scan scores.
         compared = np.mean(seen) * 2.2 * (count / size) ** 0.26
         scored = min(count, 8192 + 6 * compared)
         tree_price = compared * (0.8 + 0.18 * width) + 30 * width  # the last is for its slower build

@@ -80,7 +80,7 @@ class Count(NamedTuple):
 
     def offer(self, query: int, distance: float, row: int, copies: Copies) -> None:
         if distance <= self.radii[query]:
-            self.counts[query] += copies.count[row] if len(copies.count) else 1
+            self.counts[query] += copies.counts[row] if len(copies.counts) else 1
 
 
 class Within(NamedTuple):
@@ -93,8 +93,11 @@ class Within(NamedTuple):
     distances: np.ndarray
     rows: np.ndarray
 
-    begin = Count.begin
-    limit = Count.limit
+    def begin(self, query: int) -> None:
+        self.counts[query] = 0
+
+    def limit(self, query: int) -> float:
+        return self.radii[query]
 
     def offer(self, query: int, distance: float, row: int, copies: Copies) -> None:
         while row >= 0 and distance <= self.radii[query]:

@@ -15,7 +15,7 @@ class Copies(NamedTuple):
     """Indexed by row. Both are empty where rows were not merged."""
 
     following: np.ndarray  # the next row with the same values, or -1
-    count: np.ndarray  # at the first of a kind, how many there are; else 0
+    counts: np.ndarray  # at the first of a kind, how many there are; else 0
 
 
 NO_COPIES = Copies(frozen(np.empty(0, np.int32)), frozen(np.empty(0, np.int32)))
@@ -28,10 +28,10 @@ def merge_copies(rows: np.ndarray) -> tuple[np.ndarray, Copies]:
     that this misses are few and under about sqrt(len(rows)) in size, too small to slow a search.
     """
     sample = spread_sample(len(rows), min(len(rows), 8 * math.isqrt(len(rows))))
-    if _find_copies(rows[sample]).count.max() < 3:
+    if _find_copies(rows[sample]).counts.max() < 3:
         return np.arange(len(rows), dtype=np.int32), NO_COPIES
     copies = _find_copies(rows)
-    return np.flatnonzero(copies.count).astype(np.int32), copies
+    return np.flatnonzero(copies.counts).astype(np.int32), copies
 
 
 def _find_copies(rows: np.ndarray) -> Copies:
@@ -51,10 +51,10 @@ def _link(words: np.ndarray, table: np.ndarray, copies: Copies) -> None:
         twin = table[place]
         table[place] = row
         copies.following[row] = twin
-        copies.count[row] = 1
+        copies.counts[row] = 1
         if twin >= 0:
-            copies.count[row] += copies.count[twin]
-            copies.count[twin] = 0
+            copies.counts[row] += copies.counts[twin]
+            copies.counts[twin] = 0
 
 
 @helper

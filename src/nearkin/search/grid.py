@@ -86,7 +86,7 @@ def draw_grids(low: np.ndarray, high: np.ndarray, code: type, norm: Norm) -> Gri
     caps = np.zeros((len(low), low.shape[1] + low.shape[1] % 2), np.int16)
     if norm.caps is not None:
         caps[:, : low.shape[1]] = np.minimum(norm.caps, step * top) / step * (1 - 2.0**-40)
-    return Grid(*map(frozen, (origins, gains, caps.view(np.int32), step[:, 0])), float(top), code(0))
+    return Grid(frozen(origins), frozen(gains), frozen(caps.view(np.int32)), frozen(step[:, 0]), float(top), code(0))
 
 
 @helper
@@ -105,7 +105,7 @@ class _Coder:
         self.misses, self.sums = (Variable(constant(0, np.float64, _LANES)) for _ in range(2))
 
     def places(self, less: Any = 0) -> Iterator[tuple[Value, Value, Value | None]]:
-        """Each strip's places less `less` (0 past the last column), its first column, and its lanes inside."""
+        """Each strip's places less `less` (0 past the last column), first column, and lanes inside."""
         for column, inside in strips(self.width, _LANES):
             arrays = (self.point, self.grid.origins, self.grid.gains)
             value, origin, gain = (array.load(column, _LANES, inside).to(np.float64) for array in arrays)

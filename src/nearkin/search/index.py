@@ -83,7 +83,7 @@ class Index(ABC):
         """A copy of the rows, in their first order."""
         rows = np.empty((self.size, self.width), self.dtype)
         self._unpack(rows)
-        if len(self._copies.count):
+        if len(self._copies.counts):
             restore_copies(rows, self._copies)
         return rows
 

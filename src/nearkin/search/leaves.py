@@ -21,7 +21,7 @@ _block_scratch = scratch(np.float64, BLOCK)
 
 
 class Leaves(NamedTuple):
-    """A leaf holds the positions `start:stop`. Its column c starts at `start * width + c * (stop - start)`."""
+    """A leaf holds the positions `start:stop`; column c starts at `start * width + c * (stop - start)`."""
 
     values: np.ndarray  # in the rows' own type, and one block longer than needed, as loads overrun a leaf
     rows: np.ndarray  # the row at each position

@@ -32,7 +32,7 @@ TINY = 2.0**-960
 
 
 class Norm(NamedTuple):
-    """A metric as kernels take it. The subclass is the fast norm; in emitted code the fields are stand-ins."""
+    """A metric as kernels take it; the subclass is the fast norm. In emitted code, fields are stand-ins."""
 
     weights: Any
     caps: Any  # None where no column has one

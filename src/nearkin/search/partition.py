@@ -124,7 +124,7 @@ def _split(source: np.ndarray, rows: np.ndarray, spare: np.ndarray, norm: Norm, 
         rows[low] = spare[high] = row
         low += np.uint64(1) - above
         high += above
-    middle = np.int64(low)
+    middle: Any = np.int64(low)
     for offset in range(stop - middle):
         rows[np.uint64(middle + offset)] = spare[np.uint64(start + offset)]
     # Regions are measured from the rows that they get, so any cut is a right one.

@@ -1,6 +1,7 @@
 """The grid scan's inner loop: a few queries against a block of rows, with every score held in a register."""
 
 from functools import reduce
+from operator import or_
 from typing import Any
 
 import numpy as np
@@ -56,10 +57,10 @@ def score_tile(
     tops = [seats.ceilings[group * QUERIES + query] for query in range(QUERIES)]
     passes = [reduce(minimum, of_query) <= top for of_query, top in zip(finals, tops, strict=True)]
     count, strays = Variable(constant(0, np.int64)), codes.strays[block]
-    with when((reduce(Value.__or__, passes).bits() | strays).view(np.uint64) > 0, likely=False):
+    with when((reduce(or_, passes).bits() | strays).view(np.uint64) > 0, likely=False):
         for query, (of_query, top) in enumerate(zip(finals, tops, strict=True)):
             masks = [(score <= top).bits() << (vector * _LANES) for vector, score in enumerate(of_query)]
-            survivors[query] = mask = reduce(Value.__or__, masks, strays)
+            survivors[query] = mask = reduce(or_, masks, strays)
             count.value += mask.apply("ctpop")
     return count.value
 

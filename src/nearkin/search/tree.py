@@ -104,7 +104,7 @@ def _search(
             if child == LEAF:
                 start, end = np.int64(nodes.cuts[node, part]), np.int64(nodes.cuts[node, part + np.uint64(1)])
                 search_leaf(leaves, start, end, norm, copies, point, collector, query)
-                work += end - start
+                work += int(end - start)
             else:
                 level += 1
                 path[level] = child

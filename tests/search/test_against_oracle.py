@@ -1,0 +1,84 @@
+"""Every index gives the one right answer, bit for bit, to every kind of query."""
+
+import itertools
+import math
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from nearkin.search import Minkowski, cells
+from tests.search.awkward import KINDS, SHAPES, awkward_rows, index_of, slow_distances
+
+# Each combination is compiled apart, so these cover every pair of choices rather than every combination.
+POWERS = {"manhattan": (1, 1, 1.5), "euclidean": (2, 2, 2, 2.5), "chebyshev": (math.inf, math.inf, 40)}
+DTYPES = (np.float64, np.float32, np.uint8)
+CASES = [
+    (kind, family, DTYPES[(i + j) % 3], (i + j) % 2 == 0 and family != "euclidean")
+    for (i, kind), (j, family) in itertools.product(enumerate(KINDS), enumerate(POWERS))
+] + [(kind, "euclidean", np.float64, capped) for kind in KINDS for capped in (False, True)]
+
+
+def random_metric(random, family, capped, width):
+    weights = [None, random.lognormal(0, 2, width), random.integers(0, 3, width) / 3][random.integers(3)]
+    caps = np.append(random.choice([math.inf, 1, 0.3, 0, 1e5], width - 1), 1) if capped else None
+    return Minkowski(random.choice(POWERS[family]), weights, caps)
+
+
+def every_distance(rows, queries, metric):
+    """The engine's distances when nothing is filtered, checked against the definition."""
+    ordered, order = index_of("plain scan", rows, metric).nearest(queries, len(rows))
+    distances = np.empty_like(ordered)
+    np.put_along_axis(distances, order, ordered, axis=1)
+    assert_allclose(distances, slow_distances(rows, queries, metric), rtol=1e-12, atol=1e-322)
+    return distances
+
+
+def assert_matches(found, distances, order, is_kept):
+    kept = np.take_along_axis(is_kept, order, axis=1)
+    assert_array_equal(np.diff(found.starts), kept.sum(axis=1))
+    assert_array_equal(found.rows, order[kept])
+    assert_array_equal(found.distances, np.take_along_axis(distances, order, axis=1)[kept])
+
+
+def check_queries(random, index, queries, distances, threads):
+    order = np.argsort(distances, axis=1, kind="stable")
+    if queries is None:
+        order = order[order != np.arange(len(order))[:, None]].reshape(len(order), -1)
+    ordered = np.take_along_axis(distances, order, axis=1)
+    for k in {min(int(k), order.shape[1]) for k in (random.integers(1, 12), random.choice([1, 17, 140]))}:
+        found_distances, found_rows = index.nearest(queries, k, threads)
+        assert_array_equal(found_rows, order[:, :k])
+        assert_array_equal(found_distances, ordered[:, :k])
+        ties = index.nearest_with_ties(queries, k, threads)
+        assert_matches(ties, distances, order, distances <= ordered[:, k - 1 : k])
+    # Radii that are exactly some row's distance, or just short of it.
+    radii = ordered[np.arange(len(order)), random.integers(min(40, order.shape[1]), size=len(order))]
+    radii = np.where(random.random(len(radii)) < 0.3, np.nextafter(radii, 0), radii)
+    within = index.within(queries, radii, threads)
+    assert_matches(within, distances, order, distances <= radii[:, None])
+    assert_array_equal(index.count_within(queries, radii, threads), np.diff(within.starts))
+
+
+def check_one_table(random, kind, family, dtype, capped, shape):
+    count, width = random.choice([2, 9, 70, 400, 1500]), random.choice([1, 2, 3, 5, 8, 9, 17, 41])
+    both = awkward_rows(random, shape, (count + 30, width), dtype)
+    rows, queries = both[:count], both[-min(len(both), 40) :]
+    metric, threads = random_metric(random, family, capped, width), int(random.choice([1, 2, 5]))
+    index = index_of(kind, rows, metric, int(random.choice([1, 3, 16, 100])), threads)
+    assert_array_equal(index.rows(), rows)
+    check_queries(random, index, queries, every_distance(rows, queries, metric), threads)
+    if count <= 70:
+        check_queries(random, index, None, every_distance(rows, rows, metric), threads)
+
+
+@pytest.mark.parametrize(("kind", "family", "dtype", "capped"), CASES)
+def test_every_query_on_awkward_data(kind, family, dtype, capped, monkeypatch):
+    monkeypatch.setattr(cells, "_CELL_ROWS", 150)  # so that small tables have several cells
+    case = CASES.index((kind, family, dtype, capped))
+    for number, shape in enumerate(SHAPES):
+        try:
+            check_one_table(np.random.default_rng([case, number]), kind, family, dtype, capped, shape)
+        except AssertionError as error:
+            error.add_note(f"on the {shape!r} rows")
+            raise
