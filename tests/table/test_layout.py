@@ -34,6 +34,8 @@ ROWS = [("Ash", 1.5, 10), ("Elm", 2.25, 20), ("Oak", 4, 35)]
         (CLEAN.replace(",", ";"), "semicolons"),
         (CLEAN.replace(",", "，"), "full-width commas"),
         (CLEAN.replace(",", "    "), "spaces"),
+        (CLEAN.replace(",", "\u3000"), "spaces"),
+        ("Sales report 2025\n\n" + CLEAN.replace(",", " "), "line 1, above the table"),
         ("# " + CLEAN.replace(",", " "), "spaces"),
     ],
 )
@@ -48,6 +50,7 @@ def test_what_surrounds_a_table_is_skipped_with_a_note(load, text, note):
     "text",
     [
         CLEAN.rstrip(),
+        "".join(f'"{line}"\n' for line in CLEAN.splitlines()),
         CLEAN.replace("\n", "\r"),
         CLEAN.replace("\n", ",\n"),
         CLEAN.replace("\n", ",\n", 1),
@@ -78,6 +81,8 @@ def test_harmless_differences_need_no_note(load, text):
         ("a,a,,a_2\n1,2,3,4\n", ["a", "a_3", "unnamed_3", "a_2"], 1),
         ('"floor\narea",x^\n1,2\n', ["floor area", "x^"], 1),
         ("x^,*,^.$\n1,a,2.5\n2,b,NA\n", ["x^", "*_", "^.$_"], 2),
+        ('"x" "y"\n"1" 2.5 3\n"2" 3.5 4\n', ["unnamed_1", "x", "y"], 2),
+        ("     x  y\n0  2.5  a\n1  3.5  b\n", ["unnamed_1", "x", "y"], 2),
         ("price\n1,5\n2,5\n", ["price"], 2),
         ("city\nNew York\nSan Jose\n", ["city"], 2),
         ("city      n\nNew York  1\nBoston    2\n", ["city", "n"], 2),
@@ -118,6 +123,12 @@ def test_data_that_resembles_a_total_is_kept(load, text):
 
 def test_a_total_is_found_whatever_the_numbers_look_like(load):
     assert load("n;v\na;1.000,50 €\nb;2.000,25 €\nc;10 €\nSumme;3.010,75 €\n").frame.height == 3
+
+
+def test_a_total_that_is_out_of_date_is_told_by_its_missing_text(load):
+    text = "firm,city,staff\nShell,London,90\nEni,Rome,70\n"
+    assert load(text + "Total,,0\n").frame.height == 2
+    assert "Kept line 4" in load(text + "Total,Paris,0\n").notes[0]
 
 
 def test_quotes(load):

@@ -34,6 +34,21 @@ def test_an_exact_name_goes_before_one_in_another_case(load):
     assert load("Y,X\n5,6\n", like=known).frame.to_dicts() == [{"X": 6, "y": 5}]
 
 
+def test_names_match_whatever_their_spacing(load):
+    known = load("tearRate,bill_length,x11,y\n1,2,3,4\n")
+    assert load("Tear Rate,Bill Length,x1_1\n5,6,7\n", like=known).frame.columns == [
+        "tearRate",
+        "bill_length",
+    ]
+
+
+def test_a_new_value_takes_the_known_spelling_if_only_one_fits(load):
+    known = load("kind,n\n" + "North,1\nAA,2\nAa,3\n" * 2)
+    new = load("kind\nnorth\nAa\naa\nSouth\n", like=known)
+    assert new.frame["kind"].to_list() == ["North", "Aa", "aa", "South"]
+    assert new.notes == ('Read "north" in "kind" as the known "North".',)
+
+
 @pytest.mark.parametrize(
     ("options", "text", "row"),
     [

@@ -9,6 +9,8 @@ from nearkin.table.wording import flag, listed, quoted
 from nearkin.table.words import Reading
 
 _FORMULA_GUARD = r"^'((?s:[=+\-@].*[^'])|[=@])$"  # as `write_table` puts it
+_TEXT_FORMULA = r'^="([^"]+)"$'  # how exports make Excel keep leading zeros
+_FIXED_SPACE = "[\u00a0\u202f]"
 _MOST_COMPARED = 1000
 
 
@@ -16,13 +18,14 @@ def read_categories(texts: pl.Series, told: Column | None, notes: tuple[str, ...
     name, distinct = texts.name, texts.drop_nulls().unique()
     column = told or Column(name, Kind.CATEGORY, blanks=text_blanks(name, distinct))
     is_blank = distinct.is_in(column.blanks)
-    tidy = distinct.str.normalize("NFC").str.replace(_FORMULA_GUARD, "$1").set(is_blank, None)
+    tidy = distinct.str.normalize("NFC").str.replace_all(_FIXED_SPACE, " ")
+    tidy = tidy.str.replace(_TEXT_FORMULA, "$1").str.replace(_FORMULA_GUARD, "$1").set(is_blank, None)
     if not told and len(distinct) <= _MOST_COMPARED:
         words = sorted(set(tidy.drop_nulls()))
         if respelled := _one_spelling(words, texts):
             tidy = tidy.replace(respelled)
             notes += (f"Gave yes and no one spelling each in {quoted(name)} ({flag('categorical', name)}).",)
-        elif twins := _twins(words):
+        elif twins := next((group for group in _grouped(words).values() if len(group) > 1), None):
             notes += (
                 f"Kept {listed(twins, 3)} apart in {quoted(name)}: correct them if they are one value.",
             )
@@ -39,9 +42,28 @@ def _one_spelling(words: list[str], texts: pl.Series) -> dict[str, str]:
     return {word: commonest[word.lower()] for word in words if word != commonest[word.lower()]}
 
 
-def _twins(words: list[str]) -> list[str]:
-    """Values that differ only in case, in width or in a final full stop."""
+def in_known_spelling(texts: pl.Series, known: pl.Series, notes: list[str]) -> pl.Series:
+    """A new `north` is the known `North`, if that is the only known value so like it."""
+    known_words = known.drop_nulls().unique()
+    if len(known_words) > _MOST_COMPARED:
+        return texts
+    groups = _grouped(known_words.to_list())
+    unseen = sorted(set(texts.drop_nulls().unique()) - set(known_words))
+    respelled = {word: group[0] for word in unseen if len(group := groups.get(_likeness(word), [])) == 1}
+    if not respelled:
+        return texts
+    written, meant = listed(list(respelled), 3), listed(list(respelled.values()), 3)
+    notes.append(f"Read {written} in {quoted(texts.name)} as the known {meant}.")
+    return texts.replace(respelled)
+
+
+def _grouped(words: list[str]) -> dict[str, list[str]]:
     groups: dict[str, list[str]] = {}
     for word in words:
-        groups.setdefault(folded(word).rstrip("."), []).append(word)
-    return next((group for group in groups.values() if len(group) > 1), [])
+        groups.setdefault(_likeness(word), []).append(word)
+    return groups
+
+
+def _likeness(word: str) -> str:
+    """The same for values that differ only in case, in width or in a final full stop."""
+    return folded(word).rstrip(".")

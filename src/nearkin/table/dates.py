@@ -8,7 +8,7 @@ from nearkin.errors import InputError
 from nearkin.table.numbers import plain_forms
 from nearkin.table.wording import cause, flag
 
-ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+ORDERS = ("dmy", "mdy", "ymd")
 
 _MONTH_NAMES = (
     "january february march april may june july august september october november december",
@@ -27,7 +27,7 @@ _MONTHS = {
     if name[:length] != "jui"  # June or July
 } | {"mrz": "3", "mrt": "3"}
 _TIME = (
-    r"[t ,]+(?<hour>[0-2]?\d):(?<minute>[0-5]\d)(?::(?<second>[0-5]\d(?:[.,]\d+)?))? ?(?<half>[ap]m)?"
+    r"[t ,]+(?<hour>[01]?\d|2[0-4]):(?<minute>[0-5]\d)(?::(?<second>[0-5]\d(?:[.,]\d+)?))? ?(?<half>[ap]m)?"
     r" ?(?:z|utc|gmt)?(?:(?<sign>[+-])(?<zone_hour>[01]\d):?(?<zone_minute>[0-5]\d)?)?$"
 )
 _WEEKDAY = r"^(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?,? "

@@ -13,10 +13,11 @@ from nearkin.table import limits, separators
 from nearkin.table.cells import Cells
 from nearkin.table.decoding import decode
 from nearkin.table.options import ReadOptions
-from nearkin.table.separators import GAPS, SPACES
+from nearkin.table.separators import GAPS, NO_SEPARATOR, SPACES
 
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*\n', re.IGNORECASE)
-_COMMENT_MARK = re.compile(r"^# ", re.MULTILINE)
+_WRAPPED_HEADER = re.compile(r'"[^\n,;\t|]*+[,;\t|][^\n]*"\n')
+_WRAPPED_LINE = re.compile(r'^"(.*)"$', re.MULTILINE)
 _BATCH_ROWS = 10_000
 
 Split = tuple[pl.DataFrame, np.ndarray, np.ndarray]  # the grid, each row's first line and its length
@@ -35,20 +36,42 @@ def read_delimited(raw: bytes, source: str, options: ReadOptions, *, shared_opti
     if declared := _SEP_LINE.match(text):
         separator, text, skipped = separator or declared.group(1), text[declared.end() :], 1
     if separator is None:
-        separator = separators.find_separator(text)
+        text, separator = _with_separator(text)
         if separator in separators.NAMES:
             notes.append(f"Split the cells at {separators.NAMES[separator]} (--sep).")
-    if separator == SPACES and text.startswith("# "):
-        text = _COMMENT_MARK.sub("", text, count=1)  # NumPy writes its header as a comment
+    if separator == SPACES:
+        text = text.removeprefix("# ")  # NumPy writes its header as a comment
     frame, lines, widths = _split(text, separator, source, skipped)
+    if _has_unnamed_index(frame, widths):
+        frame, lines, widths = _split(f'""{separator}{text}', separator, source, skipped)
     return Cells(source, frame, lines, widths, separator, notes=notes)
+
+
+def _with_separator(text: str) -> tuple[str, str]:
+    """A spreadsheet that opens a file with the wrong separator saves each line as one quoted cell."""
+    separator = separators.find_separator(text)
+    if separator == NO_SEPARATOR and _WRAPPED_HEADER.match(text):
+        unwrapped = _WRAPPED_LINE.sub(lambda line: line[1].replace('""', '"'), text)
+        if (inner := separators.find_separator(unwrapped)) in ",;\t|":
+            return unwrapped, inner
+    return text, separator
+
+
+def _has_unnamed_index(frame: pl.DataFrame, widths: np.ndarray) -> bool:
+    """R and pandas print row numbers under a header that has no cell for them."""
+    if len(widths) < 3 or widths[0] < 2 or (widths[1:3] != widths[0] + 1).any():
+        return False
+    numbers = frame[1:, 0].drop_nulls().cast(pl.Int64, strict=False)
+    return any(numbers.equals(pl.Series(np.arange(len(numbers)) + first)) for first in (0, 1))
 
 
 def _split(text: str, separator: str, source: str, skipped: int) -> Split:
     limits.check_shape(source, text.count("\n") - 1, 1)
     limits.check_cells(source, 0 if separator in (SPACES, GAPS) else text.count(separator))
     if separator == SPACES and '"' not in text:
-        text = pl.Series([text]).str.replace_all(r"[ \t]+", " ").str.replace_all(r"(?m)^ | $", "").item()
+        text = (
+            pl.Series([text]).str.replace_all(r"[ \t\u3000]+", " ").str.replace_all(r"(?m)^ | $", "").item()
+        )
     elif separator in (SPACES, GAPS) or not separator.isascii() or not _is_well_quoted(text, separator):
         return _split_carefully(text, separator, source, skipped)
     return _split_quickly(text, separator, source, skipped)

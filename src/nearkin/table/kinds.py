@@ -79,13 +79,13 @@ def _as_numbers(words: Words) -> list[Reading]:
     bare, units = numbers.split_units(words.distinct)
     parsed = numbers.parse_numbers(bare)
     if not words.told:
+        codes = words.distinct.filter(bare.str.contains(numbers.CODE) & units.is_null())
+        if len(codes) and not bare.str.contains(r"\d[.,]\d").any():
+            note = f"Kept {quoted(name)} as codes such as {quoted(codes[0])} ({flag('number', name)})."
+            return [read_categories(words.texts, None, (note,))]
         strays = fit_none(parsed)
         if strays.all() or (strays.any() and not _are_slips(words, strays)):
             return _as_mixed(words, strays)
-        codes = words.distinct.filter(bare.str.contains(numbers.CODE) & units.is_null())
-        if len(codes) and not bare.str.contains(r"[.,]").any():
-            note = f"Kept {quoted(name)} as codes such as {quoted(codes[0])} ({flag('number', name)})."
-            return [read_categories(words.texts, None, (note,))]
     fitting = words.fitting(parsed, "numbers")
     unit = _one_unit(words, units, next(iter(fitting.values())))
     if len(fitting) > 1 and unit and unit.endswith(_POINT_MONEY) and bare.str.contains(",").any():

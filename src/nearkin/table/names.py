@@ -32,18 +32,18 @@ def unique_names(cells: Sequence[str | None]) -> list[str]:
 
 
 def match_names(wanted: Sequence[str], names: Sequence[str]) -> dict[str, str]:
-    """Pairs each wanted name with a name: exactly first, then without case where only one fits."""
-    exact = set(wanted) & set(names)
-    loose: dict[str, list[str]] = {}
-    for name in names:
-        if name not in exact:
-            loose.setdefault(folded(name), []).append(name)
-    pairs = {}
-    for name in wanted:
-        fits = [name] if name in exact else loose.pop(folded(name), [])
-        if len(fits) == 1:
-            pairs[name] = fits[0]
-    return pairs
+    """Pairs each wanted name with the one that fits: exactly, else without case, else without spacing."""
+    pairs: dict[str, str] = {}
+    for likeness in (str, folded, _squeezed):
+        taken = set(pairs.values())
+        free: dict[str, list[str]] = {}
+        for name in names:
+            if name not in taken:
+                free.setdefault(likeness(name), []).append(name)
+        for name in wanted:
+            if name not in pairs and len(fits := free.pop(likeness(name), [])) == 1:
+                pairs[name] = fits[0]
+    return {name: pairs[name] for name in wanted if name in pairs}
 
 
 def find_column(wanted: str, names: Sequence[str], source: str) -> str:
@@ -59,6 +59,11 @@ def find_column(wanted: str, names: Sequence[str], source: str) -> str:
 
 def folded(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def _squeezed(name: str) -> str:
+    """`Tear Rate` is `tearRate` and `tear_rate`, but `x1_1` is not `x11`."""
+    return re.sub(r"(?<!\d)[ _.-]|[ _.-](?!\d)", "", folded(name)) or name
 
 
 def tidy_name(cell: str) -> str:

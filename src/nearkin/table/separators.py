@@ -26,7 +26,7 @@ _MARKS = ("\t", ";", ",", "|", "；", "，")  # where all else is equal, the ear
 _SAMPLE_ROWS = 100
 _SAMPLE_CHARACTERS = 2**21
 _SPACED_CELL = {
-    SPACES: re.compile(r'"((?:[^"]|"")*+)"(?![^ \t])|([^ \t]+)'),
+    SPACES: re.compile(r'"((?:[^"]|"")*+)"(?![^ \t\u3000])|([^ \t\u3000]+)'),
     GAPS: re.compile(r'"((?:[^"]|"")*+)"(?! ?[^ \t])|([^ \t]+(?: [^ \t]+)*+)'),
 }
 

@@ -70,7 +70,8 @@ class Top:
         if all(len(set(other.filled)) < len(set(row.filled)) for other in above):
             return True
         no_data = all(other.shapes[column] != shape for other in above for column, shape in values.items())
-        return no_data and row.line - above[-1].line > 1 == self.rows[at + 1].line - row.line
+        is_title = no_data or (len(above) == 1 and TEXT in above[0].shapes)
+        return is_title and row.line - above[-1].line > 1 == self.rows[at + 1].line - row.line
 
     def naming(self, names: tuple[str, ...]) -> int | None:
         """The row that is most plainly made of these known names."""

@@ -91,7 +91,7 @@ def _ends_in_unlabelled_total(frame: pl.DataFrame) -> bool:
     shapes = shapes_of([*corner.row(0), *corner.row(1)])
     above, own = shapes[: corner.width], shapes[corner.width :]
     labels = [frame[:, at] for at, shape in enumerate(own) if shape == TEXT]
-    if len(labels) > 1 or (labels and (labels[0] == labels[0][last]).sum() > 1):
+    if any((cells == cells[last]).sum() > 1 for cells in labels):
         return False
     if not labels and not any(now == BLANK != was for was, now in zip(above, own, strict=True)):
         return False
@@ -116,7 +116,13 @@ class _Numbers:
         if filled.head(1).str.contains(_AVERAGE).any():  # which is also a grade
             return is_only_label and all(fits) and (len(parts) >= 5 or len(parts) < row)
         mostly_sums = is_only_label and 2 * sum(fit > _Fit.MEAN for fit in fits) > len(fits)
-        return max(fits) is _Fit.LONG_SUM or (max(fits) is _Fit.SUM and all(fits)) or mostly_sums
+        adds_up = max(fits) is _Fit.LONG_SUM or (max(fits) is _Fit.SUM and all(fits)) or mostly_sums
+        return adds_up or (is_only_label and len(filled) == len(fits) + 1 and self._lacks_text(row))
+
+    def _lacks_text(self, row: int) -> bool:
+        """A total can be out of date, but it is still the only row with no text in some column."""
+        firsts = [cells[0] for cells in self.frame if cells[row] is None and cells.null_count() == 1]
+        return TEXT in shapes_of(firsts)
 
     def is_telling(self, row: int, parts: np.ndarray) -> bool:
         """Every number fits, and in a way that chance would hardly give."""
