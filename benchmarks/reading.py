@@ -40,11 +40,12 @@ def peak_megabytes() -> float:
 
 
 def measure(reader: str, path: Path) -> dict:
-    before, start = peak_megabytes(), time.perf_counter()
+    before, start, work_start = peak_megabytes(), time.perf_counter(), time.process_time()
     frame = READERS[reader](path)
-    seconds, megabytes = time.perf_counter() - start, peak_megabytes() - before
+    seconds, work = time.perf_counter() - start, time.process_time() - work_start
+    megabytes = peak_megabytes() - before
     digest = hashlib.sha256(frame.hash_rows().to_numpy().tobytes()).hexdigest()
-    return {"seconds": seconds, "megabytes": megabytes, "digest": digest}
+    return {"seconds": seconds, "work": work, "megabytes": megabytes, "digest": digest}
 
 
 def in_own_process(*arguments: object) -> str:
@@ -71,12 +72,12 @@ def compare(sizes: list[int], repeats: int) -> bool:
             f"{rows:9,} {size:8.0f} {ours['seconds']:10.2f} {theirs['seconds']:9.2f} {ratio:6.2f} "
             f"{ours['megabytes']:11.0f} {theirs['megabytes']:10.0f}  {'yes' if same else 'NO'}"
         )
-        costs.append(np.array([ours["seconds"], ours["megabytes"]]) / rows)
+        costs.append(np.array([ours["work"], ours["megabytes"]]) / rows)
         agree &= same
     growth = costs[-1] / costs[0]
     print(f"\nTime against Polars at {sizes[-1]:,} rows: {ratio:.2f}x (target: at most {MOST_TIMES_POLARS}x)")
     print(
-        f"Cost of a row at {sizes[-1]:,} rows against {sizes[0]:,}: time {growth[0]:.2f}x, "
+        f"Cost of a row at {sizes[-1]:,} rows against {sizes[0]:,}: CPU time {growth[0]:.2f}x, "
         f"memory {growth[1]:.2f}x (target: at most {MOST_GROWTH}x)"
     )
     return agree and ratio <= MOST_TIMES_POLARS and growth.max() <= MOST_GROWTH

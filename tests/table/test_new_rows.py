@@ -42,13 +42,6 @@ def test_names_match_whatever_their_spacing(load):
     ]
 
 
-def test_a_new_value_takes_the_known_spelling_if_only_one_fits(load):
-    known = load("kind,n\n" + "North,1\nAA,2\nAa,3\n" * 2)
-    new = load("kind\nnorth\nAa\naa\nSouth\n", like=known)
-    assert new.frame["kind"].to_list() == ["North", "Aa", "aa", "South"]
-    assert new.notes == ('Read "north" in "kind" as the known "North".',)
-
-
 @pytest.mark.parametrize(
     ("options", "text", "row"),
     [

@@ -25,7 +25,7 @@ def read_categories(texts: pl.Series, told: Column | None, notes: tuple[str, ...
         if respelled := _one_spelling(words, texts):
             tidy = tidy.replace(respelled)
             notes += (f"Gave yes and no one spelling each in {quoted(name)} ({flag('categorical', name)}).",)
-        elif twins := next((group for group in _grouped(words).values() if len(group) > 1), None):
+        elif twins := _twins(words):
             notes += (
                 f"Kept {listed(twins, 3)} apart in {quoted(name)}: correct them if they are one value.",
             )
@@ -42,28 +42,9 @@ def _one_spelling(words: list[str], texts: pl.Series) -> dict[str, str]:
     return {word: commonest[word.lower()] for word in words if word != commonest[word.lower()]}
 
 
-def in_known_spelling(texts: pl.Series, known: pl.Series, notes: list[str]) -> pl.Series:
-    """A new `north` is the known `North`, if that is the only known value so like it."""
-    known_words = known.drop_nulls().unique()
-    if len(known_words) > _MOST_COMPARED:
-        return texts
-    groups = _grouped(known_words.to_list())
-    unseen = sorted(set(texts.drop_nulls().unique()) - set(known_words))
-    respelled = {word: group[0] for word in unseen if len(group := groups.get(_likeness(word), [])) == 1}
-    if not respelled:
-        return texts
-    written, meant = listed(list(respelled), 3), listed(list(respelled.values()), 3)
-    notes.append(f"Read {written} in {quoted(texts.name)} as the known {meant}.")
-    return texts.replace(respelled)
-
-
-def _grouped(words: list[str]) -> dict[str, list[str]]:
+def _twins(words: list[str]) -> list[str]:
+    """Values that differ only in case, in width or in a final full stop."""
     groups: dict[str, list[str]] = {}
     for word in words:
-        groups.setdefault(_likeness(word), []).append(word)
-    return groups
-
-
-def _likeness(word: str) -> str:
-    """The same for values that differ only in case, in width or in a final full stop."""
-    return folded(word).rstrip(".")
+        groups.setdefault(folded(word).rstrip("."), []).append(word)
+    return next((group for group in groups.values() if len(group) > 1), [])

@@ -10,7 +10,6 @@ from typing import Any
 import polars as pl
 
 from nearkin.errors import InputError
-from nearkin.table.categories import in_known_spelling
 from nearkin.table.cells import Cells
 from nearkin.table.columns import type_columns
 from nearkin.table.matching import match_columns
@@ -106,11 +105,6 @@ def _known_rows(cells: Cells, options: ReadOptions) -> Table:
 def _new_rows(cells: Cells, options: ReadOptions, like: Table) -> Table:
     known = {column.name: column for column in like.columns}
     frame, read = type_columns(cells, options, known, like.columns)
-    frame = frame.with_columns(
-        in_known_spelling(values, like.frame[values.name], cells.notes)
-        for values in frame
-        if values.dtype == like.frame[values.name].dtype == pl.String and not known[values.name].reason
-    )
     columns = tuple(replace(known[column.name], holds=column.holds) for column in read)
     table = _table(cells, frame, columns, tuple(frame.columns))
     return replace(
