@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
-from numba import njit
+from numba import njit, typeof
 from numba.extending import overload
 
 from nearkin.native.cache import KernelCache
@@ -21,6 +21,14 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     compiled = njit(nogil=True, **_OPTIONS)(function)
     compiled._cache = KernelCache(f"{function.__module__}.{function.__name__}")
     return compiled
+
+
+def compiled_for(kernel: Any, arguments: tuple) -> Callable[..., Any]:
+    """The kernel's machine code for arguments of just these types, which it does not check.
+
+    Numba's own look-up by type takes longer than a search for one query.
+    """
+    return kernel.compile(tuple(map(typeof, arguments)))
 
 
 def helper(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -1,5 +1,7 @@
 """The gate: any array of numbers becomes one of the few types that kernels are compiled for."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -56,25 +58,23 @@ def refuse_rounded_integers(given: np.ndarray, converted: np.ndarray, name: str)
 
 def refuse_wild_values(rows: np.ndarray, name: str, largest: float, threads: int = 1) -> None:
     """NaN, infinity and anything else beyond `largest`."""
-    if rows.dtype.kind != "f":
-        return
-
-    def is_tame(part: np.ndarray) -> np.ndarray:
-        return np.isfinite(part) if largest == np.inf else np.abs(part) <= np.float64(largest)
-
     if rows.size <= _CACHED_CELLS:
-        if np.count_nonzero(is_tame(rows)) == rows.size:
+        if np.count_nonzero(_is_tame(rows, largest)) == rows.size:
             return
-    elif all(each(lambda part: is_tame(rows[part]).all(), cached_slices(rows, threads), threads)):
+    elif all(each(lambda part: _is_tame(rows[part], largest).all(), _cached_slices(rows, threads), threads)):
         return
-    row, column = np.unravel_index(is_tame(rows).argmin(), rows.shape)
+    row, column = np.unravel_index(_is_tame(rows, largest).argmin(), rows.shape)
     value = rows[row, column]
     found = "NaN" if np.isnan(value) else "infinity" if np.isinf(value) else f"{value:g}"
     wanted = f"With weights below 1, the limit is {largest:.1e}" if np.isfinite(value) else "Fill or drop it"
     raise InputError(f"The {name} hold {found}, first in row {row}, column {column}. {wanted}.")
 
 
-def cached_slices(rows: np.ndarray, threads: int) -> list[slice]:
+def _is_tame(rows: np.ndarray, largest: float) -> np.ndarray:
+    return np.isfinite(rows) if largest == math.inf or rows.itemsize < 8 else np.abs(rows) <= largest
+
+
+def _cached_slices(rows: np.ndarray, threads: int) -> list[slice]:
     """Runs of rows that are worth a thread, yet small enough to stay in the processor's cache."""
     count = max(1, _CACHED_CELLS // rows.shape[1])
     return slices(len(rows), threads, count, 4 * count)

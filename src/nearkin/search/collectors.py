@@ -31,25 +31,23 @@ def offer(collector: Any, query: int, distance: float, row: int, copies: Copies)
 class Nearest(NamedTuple):
     """The k nearest rows, for a small k: a sorted list for each query."""
 
-    distances: np.ndarray  # flat, `size` for each query
+    distances: np.ndarray  # [query, place], with k rounded up to whole vectors
     rows: np.ndarray
-    size: int  # k, rounded up to whole vectors
     k: int
 
     def begin(self, query: int) -> None:
-        for place in range(query * self.size, (query + 1) * self.size):
-            self.distances[np.uint64(place)] = np.inf
-            self.rows[np.uint64(place)] = NO_ROW
+        for place in range(self.rows.shape[1]):
+            self.distances[np.uint64(query), place] = np.inf
+            self.rows[np.uint64(query), place] = NO_ROW
 
     def limit(self, query: int) -> float:
-        return self.distances[np.uint64(query * self.size + self.k - 1)]
+        return self.distances[np.uint64(query), np.uint64(self.k - 1)]
 
     def offer(self, query: int, distance: float, row: int, copies: Copies) -> None:
-        at, last = query * self.size, (query * self.size) + self.k - 1
         while True:
-            insert_sorted(self.distances, self.rows, at, self.size, distance, row)
+            insert_sorted(self.distances, self.rows, query, distance, row)
             row = copies.following[row] if len(copies.following) else -1
-            if row < 0 or not comes_before(distance, row, self.distances[last], self.rows[last]):
+            if row < 0 or not comes_before(distance, row, limit(self, query), self.rows[query, self.k - 1]):
                 return
 
 
@@ -57,13 +55,18 @@ class ManyNearest(Nearest):
     """The k nearest rows, for a large k: a heap for each query, left unsorted."""
 
     def limit(self, query: int) -> float:
-        return self.distances[query * self.size]
+        return self.distances[query, 0]
 
     def offer(self, query: int, distance: float, row: int, copies: Copies) -> None:
-        top = query * self.size
-        while row >= 0 and comes_before(distance, row, self.distances[top], self.rows[top]):
-            sift_down(self.distances, self.rows, top, self.k, np.int64(0), distance, np.int64(row))
+        distances, rows, top = self.distances[query], self.rows[query], np.int64(0)
+        while row >= 0 and comes_before(distance, row, distances[top], rows[top]):
+            sift_down(distances, rows, top, self.k, top, distance, np.int64(row))
             row = copies.following[row] if len(copies.following) else -1
+
+
+def nearest_collector(queries: int, k: int) -> Nearest:
+    kind, shape = (Nearest, (queries, k + -k % LANES)) if k <= LONGEST_LIST else (ManyNearest, (queries, k))
+    return kind(np.empty(shape), np.empty(shape, np.int64), k)
 
 
 class Count(NamedTuple):

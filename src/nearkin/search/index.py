@@ -14,12 +14,11 @@ from numpy.typing import ArrayLike
 from nearkin.errors import InputError
 from nearkin.native.threads import Progress, each_stoppable, slices, thread_count
 from nearkin.search.arrays import as_rows, refuse_wild_values
-from nearkin.search.collectors import LONGEST_LIST, Count, ManyNearest, Nearest, Within
+from nearkin.search.collectors import LONGEST_LIST, Count, Within, nearest_collector
 from nearkin.search.copies import Copies, restore_copies
 from nearkin.search.matches import Matches, gather, group_by_query, sort_matches
 from nearkin.search.metrics import Minkowski, Norm
 from nearkin.search.partition import nearby_order
-from nearkin.search.ranking import LANES
 
 # Takes a batch's points, their places among all the queries, and the flag that stops a kernel.
 BatchTask = Callable[[np.ndarray, Any, np.ndarray], Any]
@@ -166,19 +165,15 @@ class Index(ABC):
 
     def work(self, points: np.ndarray, k: int) -> Any:
         """The kernel's count of its work in finding the k nearest, on average over `points`."""
-        size = k + -k % LANES
-        collector = Nearest(np.empty(len(points) * size), np.empty(len(points) * size, np.int64), size, k)
-        return np.divide(
-            self._search(np.array(points, np.float64, order="C"), collector, _NEVER_STOP), len(points)
-        )
+        batch = np.array(points, np.float64, order="C")
+        return np.divide(self._search(batch, nearest_collector(len(batch), k), _NEVER_STOP), len(batch))
 
     def _nearest(self, batch: np.ndarray, k: int, stop: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        kind, size = (Nearest, k + -k % LANES) if k <= LONGEST_LIST else (ManyNearest, k)
-        distances, rows = np.empty(len(batch) * size), np.empty(len(batch) * size, np.int64)
-        self._search(batch, kind(distances, rows, size, k), stop)
-        if kind is ManyNearest and not stop[0]:
-            sort_matches(Matches(np.arange(len(batch) + 1) * k, distances, rows))
-        return distances.reshape(-1, size)[:, :k], rows.reshape(-1, size)[:, :k]
+        distances, rows, _ = collector = nearest_collector(len(batch), k)
+        self._search(batch, collector, stop)
+        if k > LONGEST_LIST and not stop[0]:
+            sort_matches(Matches.of_table(distances, rows))
+        return distances[:, :k], rows[:, :k]
 
     def _within(self, batch: np.ndarray, radii: np.ndarray, stop: np.ndarray) -> Matches:
         room = min(len(batch) * self.size, 2**22)  # pages that are never written cost nothing
@@ -225,7 +220,7 @@ class Index(ABC):
         return points
 
     def _check_k(self, k: int, own: bool) -> None:
-        if not (isinstance(k, int | Integral) and k >= 1):
+        if not (isinstance(k, (int, Integral)) and k >= 1):
             raise InputError(
                 f"k is {k!r}, but the number of neighbours must be a whole number of at least 1."
             )

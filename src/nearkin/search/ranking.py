@@ -17,13 +17,12 @@ _SHORT_RUN = 24
 
 
 @emitted(types.none)
-def insert_sorted(
-    distances: Memory, rows: Memory, at: Value, size: Value, distance: Value, row: Value
-) -> None:
-    """Put a pair into the sorted list of `size` at `at`, whose last pair drops out. There is no branch.
+def insert_sorted(distances: Memory, rows: Memory, query: Value, distance: Value, row: Value) -> None:
+    """Put a pair into a query's sorted list, a multiple of `LANES` long, whose last pair drops out.
 
-    Pairs that come before the new one stay; the others move up one lane. `size` is a multiple of `LANES`.
+    There is no branch: pairs that come before the new one stay, and the others move up one lane.
     """
+    at, size = query * rows.shape[1], rows.shape[1]
     keys = distances.view(np.int64)  # the bits of distances, never negative, sort as they do
     key, row = distance.view(np.int64).spread(LANES), row.spread(LANES)
     carried_keys, carried_rows = Variable(key), Variable(row)

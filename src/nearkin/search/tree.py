@@ -12,7 +12,7 @@ import numpy as np
 from numba import types
 
 from nearkin.native.emit import Memory, Value, emitted, where
-from nearkin.native.jit import kernel
+from nearkin.native.jit import compiled_for, kernel
 from nearkin.native.vectors import is_set, lane_numbers, maximum, minimum, scratch
 from nearkin.search.arrays import frozen
 from nearkin.search.collectors import begin, limit
@@ -46,6 +46,7 @@ class Tree(Index):
         self._leaves = pack_leaves(source, rows, leaf_cuts(cuts), threads)
         self._sorts_queries = self._leaves.values.nbytes > 2**19
         self._regions = self._measure_regions(source, threads)
+        self._searches: dict[type, Any] = {}
 
     @abstractmethod
     def _measure_regions(self, source: np.ndarray, threads: int) -> Any:
@@ -55,9 +56,10 @@ class Tree(Index):
         unpack_leaves(self._leaves, leaf_cuts(self._nodes.cuts), target)
 
     def _search(self, points: np.ndarray, collector: Any, stop: np.ndarray) -> int:
-        return _search(
-            self._nodes, self._regions, self._leaves, self.norm, self._copies, points, collector, stop
-        )
+        arguments = (self._nodes, self._regions, self._leaves, self.norm, self._copies, points, collector, stop)
+        if (kind := type(collector)) not in self._searches:  # nothing else varies in type
+            self._searches[kind] = compiled_for(_search, arguments)
+        return self._searches[kind](*arguments)
 
 
 def _link(cuts: np.ndarray) -> Nodes:

@@ -1,0 +1,53 @@
+"""Runs one measurement in a fresh process, and prints tables."""
+
+import multiprocessing
+import os
+import platform
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+# Any of these could hold a peer to fewer threads, or to an older processor's code.
+HOBBLES = ("_NUM_THREADS", "_THREAD_LIMIT", "_MAXIMUM_THREADS", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+
+
+def free_the_peers():
+    for name in [name for name in os.environ if name.endswith(HOBBLES)]:
+        del os.environ[name]
+
+
+def in_own_process(function, *arguments):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def timed(work, repeats=1):
+    """The best time in seconds, and the last result."""
+    times = []
+    for _ in range(repeats):
+        result = None  # so that two results are never in memory at once
+        start = time.perf_counter()
+        result = work()
+        times.append(time.perf_counter() - start)
+    return min(times), result
+
+
+def machine():
+    from nearkin.native.target import HAS_BYTE_DOT, VECTOR_BITS
+    from nearkin.native.threads import thread_count
+
+    details = Path("/proc/cpuinfo")
+    lines = details.read_text().splitlines() if details.exists() else []
+    name = next((line.partition(": ")[2] for line in lines if "model name" in line), platform.processor())
+    return f"{name}, {thread_count(-1)} cores, {VECTOR_BITS}-bit vectors{' with VNNI' * HAS_BYTE_DOT}"
+
+
+def print_header(*names):
+    print()
+    print_row(*names)
+    print_row(*["---"] * len(names))
+
+
+def print_row(*cells):
+    """A line of a Markdown table."""
+    print("|", " | ".join(f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in cells), "|", flush=True)
