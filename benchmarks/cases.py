@@ -99,7 +99,10 @@ SWEEP = [
 
 # Each is timed beside the same case without the trouble.
 TROUBLED = [
-    (plain, Case(partial(trouble, base=plain.shape), plain.rows, plain.width, plain.queries, dtype=plain.dtype))
+    (
+        plain,
+        Case(partial(trouble, base=plain.shape), plain.rows, plain.width, plain.queries, dtype=plain.dtype),
+    )
     for plain in (HEADLINE[0], HEADLINE[2], HEADLINE[4], HEADLINE[6])
     for trouble in (shapes.one_wild_row, shapes.half_identical)
 ]

@@ -72,7 +72,9 @@ def napf(case, rows, queries):
     return tree.knn_search(queries, case.k, CORES)
 
 
-OURS = {f"nearkin {name}": partial(nearkin, algorithm=name) for name in ("auto", "brute", "kd_tree", "ball_tree")}
+OURS = {
+    f"nearkin {name}": partial(nearkin, algorithm=name) for name in ("auto", "brute", "kd_tree", "ball_tree")
+}
 PEERS = {
     "scikit-learn": scikit_learn,
     "intelex brute": partial(intelex, algorithm="brute"),

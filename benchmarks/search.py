@@ -77,7 +77,9 @@ def headline():
         leads.append(best(peers)[1] / ours)
         print_row(case, ours, *peers.values(), peers["scikit-learn"] / ours, leads[-1])
         table[case] = {"nearkin": ours, **peers}
-    print(f"\nTimes in seconds. Geometric mean over the fastest peer: {statistics.geometric_mean(leads):.2g}x")
+    print(
+        f"\nTimes in seconds. Geometric mean over the fastest peer: {statistics.geometric_mean(leads):.2g}x"
+    )
     return table
 
 

@@ -55,19 +55,31 @@ SHAPES = {
     "normal": lambda random, shape, huge: random.normal(size=shape),
     "lattice": lambda random, shape, huge: random.integers(0, 4, shape) * 1.0,
     "tenths": lambda random, shape, huge: random.integers(0, 12, shape) / 10,
-    "few kinds": lambda random, shape, huge: random.normal(size=(7, shape[1]))[random.integers(7, size=shape[0])],
+    "few kinds": lambda random, shape, huge: random.normal(size=(7, shape[1]))[
+        random.integers(7, size=shape[0])
+    ],
     "one kind": lambda random, shape, huge: np.full(shape, 3.7),
     "sparse": lambda random, shape, huge: random.normal(size=shape) * (random.random(shape) < 0.1),
-    "offset": lambda random, shape, huge: random.normal(size=shape) + 10.0 ** random.integers(3, 14, shape[1]),
+    "offset": lambda random, shape, huge: (
+        random.normal(size=shape) + 10.0 ** random.integers(3, 14, shape[1])
+    ),
     "heavy tails": lambda random, shape, huge: random.standard_cauchy(shape) ** 3,
-    "mixed scales": lambda random, shape, huge: random.normal(size=shape) * 10.0 ** random.uniform(-9, 9, shape[1]),
-    "every scale": lambda random, shape, huge: random.normal(size=shape) * huge ** random.uniform(-1, 1, (shape[0], 1)),
-    "far groups": lambda random, shape, huge: random.normal(size=shape) + 1e6 * random.integers(3, size=(shape[0], 1)),
+    "mixed scales": lambda random, shape, huge: (
+        random.normal(size=shape) * 10.0 ** random.uniform(-9, 9, shape[1])
+    ),
+    "every scale": lambda random, shape, huge: (
+        random.normal(size=shape) * huge ** random.uniform(-1, 1, (shape[0], 1))
+    ),
+    "far groups": lambda random, shape, huge: (
+        random.normal(size=shape) + 1e6 * random.integers(3, size=(shape[0], 1))
+    ),
     "sorted": lambda random, shape, huge: np.cumsum(random.random(shape), axis=0),
     "huge": lambda random, shape, huge: random.uniform(-1, 1, shape) * huge,
     "tiny": lambda random, shape, huge: random.normal(size=shape) / huge / 1e10,
     "squares overflow": lambda random, shape, huge: random.normal(size=shape) * huge**0.5,
-    "squares vanish": lambda random, shape, huge: random.normal(size=shape) * huge ** random.uniform(-0.53, -0.46),
+    "squares vanish": lambda random, shape, huge: (
+        random.normal(size=shape) * huge ** random.uniform(-0.53, -0.46)
+    ),
     "wild rows": _with_wild_rows,
     "nearly equal": _nearly_equal,
     "sphere": _on_a_sphere,

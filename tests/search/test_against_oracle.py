@@ -10,13 +10,16 @@ from numpy.testing import assert_allclose, assert_array_equal
 from nearkin.search import Minkowski, cells
 from tests.search.awkward import KINDS, SHAPES, awkward_rows, index_of, slow_distances
 
-# Each combination is compiled apart, so these cover every pair of choices rather than every combination.
+# Each combination is compiled apart, so each index gets every family and dtype, but not crossed.
 POWERS = {"manhattan": (1, 1, 1.5), "euclidean": (2, 2, 2, 2.5), "chebyshev": (math.inf, math.inf, 40)}
 DTYPES = (np.float64, np.float32, np.uint8)
 CASES = [
     (kind, family, DTYPES[(i + j) % 3], (i + j) % 2 == 0 and family != "euclidean")
     for (i, kind), (j, family) in itertools.product(enumerate(KINDS), enumerate(POWERS))
-] + [(kind, "euclidean", np.float64, capped) for kind in KINDS for capped in (False, True)]
+]
+CASES += [
+    case for case in itertools.product(KINDS, ["euclidean"], [np.float64], [False, True]) if case not in CASES
+]
 
 
 def random_metric(random, family, capped, width):

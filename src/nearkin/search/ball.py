@@ -12,6 +12,7 @@ from nearkin.native.vectors import minimum, prefetch_row
 from nearkin.search.arrays import aligned_empty, frozen
 from nearkin.search.metrics import TINY, Norm, block_totals, root_of, rounding_margin, row_total, total_of
 from nearkin.search.partition import FANOUT
+from nearkin.search.splits import ByPoles
 from nearkin.search.tree import Nodes, Tree
 
 _LARGEST = sys.float_info.max
@@ -42,6 +43,7 @@ class Balls(NamedTuple):
 
 class Ball(Tree):
     algorithm = "ball_tree"
+    _rule = ByPoles
 
     def _measure_regions(self, source: np.ndarray, threads: int) -> Balls:
         nodes, rows, margin = self._nodes, self._leaves.rows, rounding_margin(self.width)

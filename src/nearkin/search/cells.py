@@ -3,6 +3,7 @@
 One grid for all rows would be too coarse for tight groups that lie far apart.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from nearkin.search.grid import Grid, draw_grids, encode_row, grid_of
 from nearkin.search.kd import Boxes
 from nearkin.search.metrics import Chebyshev, Norm, row_total
 from nearkin.search.partition import FANOUT, leaf_cuts, partition
+from nearkin.search.splits import ByColumn
 from nearkin.search.tile import ROWS
 
 _CELL_ROWS = 4096
@@ -44,6 +46,7 @@ class Codes(NamedTuple):
     starts: np.ndarray  # [block, ROWS]: the score that each row starts from
     strays: np.ndarray  # for each block, a bit for each row that lies off the grid
     residuals: np.ndarray  # the largest in each cell
+    radii: np.ndarray  # no code in a cell is further than this from the middle of its grid
 
 
 def cut_into_cells(source: np.ndarray, rows: np.ndarray, norm: Norm, threads: int) -> Cells:
@@ -52,7 +55,7 @@ def cut_into_cells(source: np.ndarray, rows: np.ndarray, norm: Norm, threads: in
     runs[:] = runs[scattered(len(runs))]
     size = max(_CELL_ROWS, len(rows) // _MOST_CELLS)
     cuts = (
-        leaf_cuts(partition(source, rows, norm, size, threads))
+        leaf_cuts(partition(source, rows, ByColumn(norm), size, threads))
         if len(rows) > size
         else np.array([0, len(rows)])
     )
@@ -103,7 +106,7 @@ def encode(cells: Cells, code: type, norm: Norm, threads: int) -> Codes:
         aligned_empty(int(np.prod(shape)), np.int32).reshape(shape),
         aligned_empty(cuts[-1] * ROWS, np.int32),
     )
-    codes = Codes(grids, frozen(cuts), words, starts, np.zeros(cuts[-1], np.int64), np.empty(count))
+    codes = Codes(grids, frozen(cuts), words, starts, np.zeros(cuts[-1], np.int64), *np.empty((2, count)))
     each(
         lambda part: _encode(cells, codes, norm, part.start, part.stop),
         _parts(count, width, threads),
@@ -144,7 +147,7 @@ def _copy_row(row: Memory, copy: Memory, lows: Memory, highs: Memory) -> None:
 @kernel
 def _encode(cells: Cells, codes: Codes, norm: Norm, first: int, last: int) -> None:
     for cell in range(first, last):
-        grid, largest = grid_of(codes.grids, cell), 0.0
+        grid, largest, furthest = grid_of(codes.grids, cell), 0.0, 0
         for place in range(codes.cuts[cell] * ROWS, codes.cuts[cell + 1] * ROWS):
             # Padding repeats the cell's last row.
             position = min(cells.cuts[cell] + place - codes.cuts[cell] * ROWS, cells.cuts[cell + 1] - 1)
@@ -153,4 +156,5 @@ def _encode(cells: Cells, codes: Codes, norm: Norm, first: int, last: int) -> No
             codes.starts[place] = start
             codes.strays[place // ROWS] |= strays << (place % ROWS)
             largest = residual if residual > largest else largest
-        codes.residuals[cell] = largest
+            furthest = start if start > furthest else furthest
+        codes.residuals[cell], codes.radii[cell] = largest, math.sqrt(2 * furthest + 2)

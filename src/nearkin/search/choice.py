@@ -24,7 +24,7 @@ from nearkin.search.scan import Scan
 
 ALGORITHMS = ("auto", "brute", "kd_tree", "ball_tree")
 
-_SMALL_TABLE = 2**16  # cells: comparing them all costs less than deciding a grid's survivors
+_FEW_ROWS = 256
 _NARROW = 4  # columns: a tree always wins
 _NARROWER_VECTORS = 512 / VECTOR_BITS
 
@@ -60,17 +60,22 @@ def build_index(
     return {"brute": _quickest_scan, "kd_tree": KD, "ball_tree": Ball}[algorithm](source)
 
 
+def _is_small(source: Source) -> bool:
+    """Whether comparing all the rows costs less than deciding a grid's survivors would."""
+    return len(source.rows) <= max(_FEW_ROWS, 2**16 // source.values.shape[1])
+
+
 def _tree_is_quicker(source: Source) -> bool:
     """Search a KD-tree of a sample. The ball tree is not tried: its bounds have always been the looser."""
     count, width = len(source.rows), source.values.shape[1]
-    if width <= _NARROW or count * width <= _SMALL_TABLE:
-        return width <= _NARROW + 1 and count > 256
+    if width <= _NARROW or _is_small(source):
+        return width <= _NARROW + 1 and count > _FEW_ROWS
     size = min(count // 2, max(2048, min(count // 16, 2**15)))
-    picked = source.rows[spread_sample(count, size + min(32, size))]
+    picked = source.rows[spread_sample(count, size + 32)]
     is_probe = np.isin(np.arange(len(picked)), spread_sample(len(picked), len(picked) - size))
     tree = KD(source._replace(rows=picked[~is_probe], copies=NO_COPIES, leaf_size=16))
     probes, seen = source.values[picked[is_probe]], []
-    for some in (probes[first::4] for first in range(min(4, len(probes)))):
+    for some in (probes[first::4] for first in range(4)):
         seen.append(tree.work(some, k=1))
         # As measured on many shapes: what a full tree compares to find ten, and what a scan scores.
         compared = np.mean(seen) * 2.2 * (count / size) ** 0.26
@@ -87,13 +92,13 @@ def _tree_is_quicker(source: Source) -> bool:
 def _quickest_scan(source: Source) -> Index:
     """The coarsest grid that lets few rows through, or none."""
     count, norm = len(source.rows), source.norm
-    if count * len(norm.weights) <= _SMALL_TABLE:
+    if _is_small(source):
         return Scan(source)
-    probes = source.values[source.rows[spread_sample(count, min(count, 24))]]
+    probes = source.values[source.rows[spread_sample(count, 24)]]
     scan, best, best_price = GridScan(source), None, _plain_price(source) + 4000
     for code in code_types(norm):
         scan = scan.with_codes(code, source.threads)
-        scored, decided = scan.work(probes, k=min(count, 10))
+        scored, decided = scan.work(probes, k=10)
         if (price := _grid_price(norm, code, scored, decided)) < best_price:
             best, best_price = scan, price
         if price < 1.2 * _grid_price(norm, np.int16, scored, 150):

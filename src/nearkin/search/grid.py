@@ -86,7 +86,9 @@ def draw_grids(low: np.ndarray, high: np.ndarray, code: type, norm: Norm) -> Gri
     caps = np.zeros((len(low), low.shape[1] + low.shape[1] % 2), np.int16)
     if norm.caps is not None:
         caps[:, : low.shape[1]] = np.minimum(norm.caps, step * top) / step * (1 - 2.0**-40)
-    return Grid(frozen(origins), frozen(gains), frozen(caps.view(np.int32)), frozen(step[:, 0]), float(top), code(0))
+    return Grid(
+        frozen(origins), frozen(gains), frozen(caps.view(np.int32)), frozen(step[:, 0]), float(top), code(0)
+    )
 
 
 @helper
@@ -154,8 +156,15 @@ def encode_row(grid: Grid, norm: Norm, row: Memory, words: Memory, at: Value, st
 
 
 @emitted(types.Tuple((types.float64, types.float64, types.int64)))
-def encode_query(grid: Grid, norm: Norm, point: Memory, words: Memory, at: Value, stride: Value) -> tuple:
-    """Write codes to `words[at::stride]`. Returns the residual, the share and the shift."""
+def encode_query(
+    grid: Grid, norm: Norm, point: Memory, radius: Value, words: Memory, at: Value, stride: Value
+) -> tuple:
+    """Write codes to `words[at::stride]`. Returns the residual, the share and the shift.
+
+    A far query has a large residual, which moves it from all rows alike. Measured from the middle, with
+    the query at q, its code at c and a row at x, |q - x|**2 = |c - x|**2 + |q|**2 - |c|**2 - 2 (q - c) x.
+    As |x| is at most `radius`, the residual can be paid for in the share instead, and more cheaply.
+    """
     coder = _Coder(grid, norm, point, words.after(at), stride)
     if not uses_products(norm):
         coder.encode_clipped()
@@ -173,11 +182,24 @@ def encode_query(grid: Grid, norm: Norm, point: Memory, words: Memory, at: Value
         overshoot.value = maximum(maximum(tamed(place) * per_low, tamed(place) * per_high), overshoot.value)
     shift = (overshoot.value.fold(maximum).view(np.int64) >> 52) - 1022  # the least with 2**shift above it
     scale, per_scale = _power_of_two(shift), _power_of_two(shift * -1)
+    lengths, codes = (Variable(constant(0, np.float64, _LANES)) for _ in range(2))
     for place, column, inside in coder.places(coder.middle):
         code = _rounded(tamed(place) * per_scale * -1)
         coder.store(code, tamed(place) + code * scale, column, inside)
         coder.sums.value += code * scale * (code * scale - coder.middle * 2)
-    return coder.residual(), coder.sums.value.fold(Value.__add__), shift
+        lengths.value += tamed(place) * tamed(place)
+        codes.value += code
+    residual, length = coder.residual(), lengths.value.fold(Value.__add__)
+    far_share = (
+        length * (1 - 2.0**-30)
+        - (codes.value.fold(Value.__add__) * scale * coder.middle + residual * radius) * 2
+    )
+    is_far = length > radius * radius * 4  # then the margin on its length covers all the rounding here
+    return (
+        where(is_far, constant(0, np.float64), residual),
+        where(is_far, far_share, coder.sums.value.fold(Value.__add__)),
+        shift,
+    )
 
 
 def _power_of_two(exponent: Value) -> Value:

@@ -124,9 +124,9 @@ def _scan_cell(
     for seat in range(groups * QUERIES):
         batch.ceilings[seat] = -LARGEST_SCORE  # nothing passes for an empty seat
         if seat < seats:
-            at = seat // QUERIES * words * QUERIES + seat % QUERIES
+            point, at = batch.points[batch.seated[seat]], seat // QUERIES * words * QUERIES + seat % QUERIES
             residual, share, shift = encode_query(
-                grid, norm, batch.points[batch.seated[seat]], batch.words, at, QUERIES
+                grid, norm, point, codes.radii[cell], batch.words, at, QUERIES
             )
             batch.terms[seat, 0], batch.terms[seat, 1] = residual + codes.residuals[cell], share
             batch.terms[seat, 2], batch.shifts[seat] = shift, min(shift, 31)
@@ -141,6 +141,8 @@ def _scan_cell(
     queued, waiting, survivors = 0, 0, 0
     for panel in range(first, last, per_panel):
         for group in range(groups):
+            if is_set(stop):
+                return survivors
             for block in range(panel, min(panel + per_panel, last)):
                 found = score_tile(grid, norm, codes, block, batch, group, masks)
                 if found:
@@ -153,8 +155,6 @@ def _scan_cell(
                     if waiting >= _QUEUED:
                         _decide_queued(cells, cell, grid, norm, copies, batch, collector, entries, queued)
                         queued, waiting, survivors = 0, 0, survivors + waiting
-            if is_set(stop):
-                return survivors
     _decide_queued(cells, cell, grid, norm, copies, batch, collector, entries, queued)
     return survivors + waiting
 

@@ -111,7 +111,7 @@ class Index(ABC):
         """Each query's k nearest, and every other row that is as near as the k-th."""
         own = queries is None
         self._check_k(k, own)
-        wanted = int(k) + own
+        wanted, usual = int(k) + own, [float(k)]
 
         def search(batch: np.ndarray, places: np.ndarray, stop: np.ndarray) -> Matches:
             # One more neighbour shows whether the k-th is tied. Only those queries need a second search.
@@ -120,7 +120,9 @@ class Index(ABC):
             plain = Matches.of_table(distances[~tied, :wanted], rows[~tied, :wanted])
             parts = [(np.flatnonzero(~tied), plain)]
             if tied.any():
-                parts.append((np.flatnonzero(tied), self._within(batch[tied], distances[tied, wanted], stop)))
+                parts.append(
+                    (np.flatnonzero(tied), self._within(batch[tied], distances[tied, wanted], stop, usual))
+                )
             found = gather(parts, len(batch))
             return found.without(places) if own else found
 
@@ -136,10 +138,10 @@ class Index(ABC):
     ) -> Matches:
         """The rows at most `radius` from each query. There may be one radius for each."""
         points = self._points(queries, n_jobs)
-        radii = _radii(radius, len(points))
+        radii, usual = _radii(radius, len(points)), [0.0]
 
         def search(batch: np.ndarray, places: np.ndarray, stop: np.ndarray) -> Matches:
-            found = self._within(batch, radii[places], stop)
+            found = self._within(batch, radii[places], stop, usual)
             return found.without(places) if queries is None else found
 
         return gather(self._in_batches(points, search, 128, n_jobs, progress), len(points))
@@ -175,12 +177,14 @@ class Index(ABC):
             sort_matches(Matches.of_table(distances, rows))
         return distances[:, :k], rows[:, :k]
 
-    def _within(self, batch: np.ndarray, radii: np.ndarray, stop: np.ndarray) -> Matches:
-        room = min(len(batch) * self.size, 2**22)  # pages that are never written cost nothing
+    def _within(self, batch: np.ndarray, radii: np.ndarray, stop: np.ndarray, usual: list[float]) -> Matches:
+        """`usual[0]` is how many matches a query has had lately. A batch with too many is searched again."""
+        room = int(len(batch) * min(self.size, 64 + 1.5 * usual[0])) + 1024
         while True:
             hits = np.empty(room, np.int32), np.empty(room), np.empty(room, np.int32)
             collector = Within(radii, np.zeros(len(batch), np.int64), np.zeros(1, np.int64), *hits)
             self._search(batch, collector, stop)
+            usual[0] = collector.total[0] / max(1, len(batch))
             if collector.total[0] <= room:
                 return sort_matches(group_by_query(collector))
             room = int(collector.total[0])

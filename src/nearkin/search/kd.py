@@ -12,6 +12,7 @@ from nearkin.native.vectors import maximum, minimum, strips
 from nearkin.search.arrays import aligned_empty, frozen
 from nearkin.search.metrics import Norm, block_totals
 from nearkin.search.partition import FANOUT
+from nearkin.search.splits import ByColumn
 from nearkin.search.tree import LEAF, Nodes, Tree
 
 _LOW, _HIGH = 0, 1
@@ -36,6 +37,7 @@ class Boxes(NamedTuple):
 
 class KD(Tree):
     algorithm = "kd_tree"
+    _rule = ByColumn
 
     def _measure_regions(self, source: np.ndarray, threads: int) -> Boxes:
         nodes, values = self._nodes, self._leaves.values

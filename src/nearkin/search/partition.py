@@ -8,14 +8,13 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from numba import types
 
-from nearkin.native.emit import Memory, Value, Variable, constant, emitted, steps, where
 from nearkin.native.jit import helper, kernel
 from nearkin.native.threads import each
-from nearkin.native.vectors import lane_numbers, lowest_bit, maximum, minimum, scratch
+from nearkin.native.vectors import scratch
 from nearkin.search.arrays import frozen
 from nearkin.search.metrics import Norm
+from nearkin.search.splits import ByColumn, choose, measure
 
 FANOUT = 8
 
@@ -30,8 +29,8 @@ _sample_scratch = scratch(np.int64, _LARGE_SAMPLE)
 _pending_scratch = scratch(np.int64, 2 * FANOUT * MOST_LEVELS)
 
 
-def partition(source: np.ndarray, rows: np.ndarray, norm: Norm, leaf_size: int, threads: int) -> np.ndarray:
-    """Reorder `rows` in place into leaves of at most `leaf_size`. Returns the nodes, in no set order."""
+def partition(source: np.ndarray, rows: np.ndarray, rule: Any, leaf_size: int, threads: int) -> np.ndarray:
+    """Reorder `rows` in place into leaves of at most twice `leaf_size`. Returns the nodes, unordered."""
     spare = np.empty_like(rows)
     # Larger ranges get one node at a time, so that their children can go to different threads.
     task_size = max(len(rows) // (2 * threads), 2**20 // source.shape[1], leaf_size) if threads > 1 else 2**22
@@ -40,7 +39,7 @@ def partition(source: np.ndarray, rows: np.ndarray, norm: Norm, leaf_size: int, 
         start, stop = span
         room = 1 if stop - start > task_size else stop - start
         cuts = np.empty((room, FANOUT + 1), np.int32)
-        return cuts[: _grow(source, rows, spare, norm, start, stop, leaf_size, cuts)].copy()
+        return cuts[: _grow(source, rows, spare, rule, start, stop, leaf_size, cuts)].copy()
 
     nodes, spans = [], [(0, len(rows))]
     while spans:
@@ -64,13 +63,13 @@ def leaf_cuts(nodes: np.ndarray) -> np.ndarray:
 def nearby_order(points: np.ndarray, norm: Norm, threads: int) -> np.ndarray:
     """An order of the points in which most follow one that is near them."""
     order = np.arange(len(points), dtype=np.int32)
-    partition(frozen(points), order, norm, 32, threads)
+    partition(frozen(points), order, ByColumn(norm), 32, threads)
     return order
 
 
 @kernel
 def _grow(
-    source: Any, rows: Any, spare: Any, norm: Norm, start: int, stop: int, leaf_size: int, nodes: Any
+    source: Any, rows: Any, spare: Any, rule: Any, start: int, stop: int, leaf_size: int, nodes: Any
 ) -> int:
     """Record the node of `start:stop` and, depth first, as many below it as `nodes` has room for."""
     pending = _pending_scratch()
@@ -89,8 +88,8 @@ def _grow(
                 break
             for part in range(FANOUT - 1, largest, -1):
                 cuts[part + 1] = cuts[part]
-            cuts[largest + 1] = _split(source, rows, spare, norm, cuts[largest], cuts[largest + 1])
-        for part in range(FANOUT):
+            cuts[largest + 1] = _split(source, rows, spare, rule, cuts[largest], cuts[largest + 1])
+        for part in range(FANOUT):  # a node for only two leaves would cost a search more than it saves
             if cuts[part + 1] - cuts[part] > 2 * leaf_size:
                 pending[2 * waiting], pending[2 * waiting + 1] = cuts[part], cuts[part + 1]
                 waiting += 1
@@ -107,20 +106,20 @@ def _largest_part(cuts: np.ndarray) -> int:
 
 
 @helper
-def _split(source: np.ndarray, rows: np.ndarray, spare: np.ndarray, norm: Norm, start: int, stop: int) -> int:
-    """Split on the widest column of a sample, at its mean: near the median, but drawn to gaps."""
+def _split(source: np.ndarray, rows: np.ndarray, spare: np.ndarray, rule: Any, start: int, stop: int) -> int:
+    """Returns where the second half starts. Each half keeps its order."""
     sample, size = _sample_scratch(), stop - start
     count = _LARGE_SAMPLE if size > 16 * _LARGE_SAMPLE else _SAMPLE
     for pick in range(count):  # steps of the golden ratio fall in with no pattern in the rows' order
         position = start + ((((pick + 1) * 0x9E3779B9) & 0xFFFFFFFF) * size >> 32)
-        sample[pick] = rows[np.uint64(position)] * source.shape[1]
-    column, threshold = _widest_column(norm, source, sample, count)
-    if column < 0:
+        sample[pick] = rows[np.uint64(position)]
+    chosen, threshold, spreads = choose(rule, source, sample, count)
+    if not spreads:
         return start + size // 2
     low, high = np.uint64(start), np.uint64(start)
     for position in range(start, stop):
         row = rows[np.uint64(position)]
-        above = np.uint64(source[np.uint64(row), np.uint64(column)] > threshold)
+        above = np.uint64(measure(rule, chosen, source, row) > threshold)
         rows[low] = spare[high] = row
         low += np.uint64(1) - above
         high += above
@@ -130,28 +129,3 @@ def _split(source: np.ndarray, rows: np.ndarray, spare: np.ndarray, norm: Norm, 
     # Regions are measured from the rows that they get, so any cut is a right one.
     least = size // _LEAST_SHARE + 1
     return start + least if middle < start + least else stop - least if middle > stop - least else middle
-
-
-@emitted(types.Tuple((types.int64, types.float64)))
-def _widest_column(norm: Norm, source: Memory, sample: Memory, count: Value) -> tuple[Value, Value]:
-    """The column in which the sampled rows spread furthest (-1 if none does), and their mean in it."""
-    lanes, width = 8, source.shape[1]
-    widest, columns, means = (Variable(constant(first, type(first), lanes)) for first in (0.0, -1, 0.0))
-    for first in steps(0, width, lanes):
-        inside = lane_numbers(lanes) < (width - first).to(np.int32)
-        low, high, total = (Variable(constant(start, np.float64, lanes)) for start in (np.inf, -np.inf, 0))
-        for pick in steps(0, count):
-            values = source.load(sample[pick] + first, lanes, inside).to(np.float64)
-            low.value, high.value = minimum(low.value, values), maximum(high.value, values)
-            total.value += values
-        spread = (high.value - low.value) * norm.weights.load(first, lanes, inside)
-        if norm.caps is not None:
-            spread = minimum(spread, norm.caps.load(first, lanes, inside))
-        # Without the two extremes, one wild row cannot drag the mean away from all the others.
-        mean = (total.value - low.value - high.value) / (count - 2).to(np.float64)
-        mean = where((mean >= low.value) & (mean < high.value), mean, low.value)
-        wider = spread > widest.value
-        widest.value, means.value = where(wider, spread, widest.value), where(wider, mean, means.value)
-        columns.value = where(wider, lane_numbers(lanes, np.int64) + first, columns.value)
-    lane = lowest_bit.emit(widest.value.equals(widest.value.fold(maximum)).bits())
-    return columns.value[lane], means.value[lane]

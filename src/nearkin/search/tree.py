@@ -1,4 +1,4 @@
-"""The search that the KD-tree and the ball tree share. They differ in their regions: boxes or balls.
+"""The search that the KD-tree and the ball tree share. They differ in their splits and their regions.
 
 A node has up to `FANOUT` children, and one vector operation bounds the distance to all of them. Each child
 gets a 32-bit *key*: the upper half of its bound's bits, which sort as the bound does, with the child's lane
@@ -6,7 +6,7 @@ in place of the lowest ones. The least key then says both where to go next and w
 """
 
 from abc import abstractmethod
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numba import types
@@ -37,11 +37,12 @@ class Nodes(NamedTuple):
 
 
 class Tree(Index):
+    _rule: ClassVar[type]
     _smallest_batch = 128
     _largest_batch = 2048
 
     def _build(self, source: np.ndarray, rows: np.ndarray, threads: int) -> None:
-        cuts = partition(source, rows, self.norm, self.leaf_size, threads)
+        cuts = partition(source, rows, self._rule(self.norm), self.leaf_size, threads)
         self._nodes = _link(cuts)
         self._leaves = pack_leaves(source, rows, leaf_cuts(cuts), threads)
         self._sorts_queries = self._leaves.values.nbytes > 2**19
@@ -56,7 +57,16 @@ class Tree(Index):
         unpack_leaves(self._leaves, leaf_cuts(self._nodes.cuts), target)
 
     def _search(self, points: np.ndarray, collector: Any, stop: np.ndarray) -> int:
-        arguments = (self._nodes, self._regions, self._leaves, self.norm, self._copies, points, collector, stop)
+        arguments = (
+            self._nodes,
+            self._regions,
+            self._leaves,
+            self.norm,
+            self._copies,
+            points,
+            collector,
+            stop,
+        )
         if (kind := type(collector)) not in self._searches:  # nothing else varies in type
             self._searches[kind] = compiled_for(_search, arguments)
         return self._searches[kind](*arguments)

@@ -1,0 +1,116 @@
+"""What shows only on larger tables: the choice of index, parallel builds, sorted queries, work and memory."""
+
+import pickle
+import tracemalloc
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from benchmarks import shapes
+from nearkin.search import Minkowski, build_index
+from nearkin.search.grid_scan import GridScan
+from nearkin.search.kd import KD
+from nearkin.search.scan import Scan
+from tests.search.awkward import index_of
+
+
+def rows_and_queries(shape, count, width, queries=700):
+    both = shape(np.random.default_rng(0), count + queries, width)
+    return both[:count], both[count:]
+
+
+@pytest.mark.parametrize(
+    ("shape", "count", "width", "chosen"),
+    [
+        (shapes.normal, 2000, 13, Scan),
+        (shapes.map_points, 600_000, 2, KD),
+        (shapes.sheet, 60_000, 20, KD),
+        (shapes.normal, 60_000, 20, GridScan),
+        (shapes.heavy_tailed, 40_000, 24, GridScan),
+        (shapes.half_identical, 60_000, 20, GridScan),
+    ],
+)
+def test_the_choice_follows_the_shape_and_changes_no_answer(shape, count, width, chosen):
+    rows, queries = rows_and_queries(shape, count, width)
+    index, plain = build_index(rows, n_jobs=3), index_of("plain scan", rows, Minkowski())
+    assert type(index) is chosen
+    distances, found = index.nearest(queries, 10, n_jobs=3)
+    assert_array_equal((distances, found), plain.nearest(queries, 10))
+    assert_array_equal(index.nearest(queries[:1], 10), (distances[:1], found[:1]))
+    for ours, right in zip(
+        *(one.within(queries[:550], distances[:550, 0]) for one in (index, plain)), strict=True
+    ):
+        assert_array_equal(ours, right)
+
+
+def sorted_on_a_line(random, count, width):
+    return np.linspace(0, 30, count)[:, None] + shapes.normal(random, count, width)
+
+
+@pytest.mark.parametrize("shape", [shapes.one_wild_row, shapes.far_clusters, shapes.skewed, sorted_on_a_line])
+def test_trouble_does_not_switch_the_grid_off(shape):
+    rows, queries = rows_and_queries(shape, 40_000, 24, 50)
+    _, decided = build_index(rows, algorithm="brute").work(queries, 10)
+    assert decided < len(rows) / 50
+
+
+@pytest.mark.parametrize("scale", [3, 1000])
+def test_queries_far_from_the_rows_are_still_filtered(scale):
+    rows, queries = rows_and_queries(shapes.normal, 40_000, 24, 50)
+    _, decided = build_index(rows, algorithm="brute").work(queries * scale, 10)
+    assert decided < len(rows) / 50
+
+
+@pytest.mark.parametrize("algorithm", ["kd_tree", "ball_tree"])
+@pytest.mark.parametrize("shape", [shapes.uniform, shapes.one_wild_row, shapes.half_identical])
+def test_trees_prune(algorithm, shape):
+    rows, queries = rows_and_queries(shape, 100_000, 3, 50)
+    assert build_index(rows, algorithm=algorithm).work(queries, 10) < len(rows) / 25
+
+
+def traced(work):
+    """The result, the bytes still held, and the peak."""
+    work()  # compiles
+    tracemalloc.start()
+    try:
+        return work(), *tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("algorithm", ["brute", "kd_tree", "ball_tree"])
+@pytest.mark.parametrize(("dtype", "width"), [("f8", 1), ("f8", 40), ("f4", 40), ("u1", 40)])
+def test_an_index_is_little_larger_than_its_rows(algorithm, dtype, width):
+    rows = (np.random.default_rng(0).random((30_000, width)) * 255).astype(dtype)
+    _, held, _ = traced(lambda: build_index(rows, algorithm=algorithm))
+    assert rows.nbytes < held < rows.nbytes + 2.2 * rows.size + 16 * len(rows)
+
+
+@pytest.mark.parametrize("algorithm", ["brute", "kd_tree"])
+def test_a_search_holds_its_output_and_a_small_block(algorithm):
+    rows, queries = rows_and_queries(shapes.uniform, 30_000, 4, 30_000)
+    index = build_index(rows, algorithm=algorithm)
+    for search in (
+        lambda: index.nearest(queries, 5, n_jobs=2),
+        lambda: index.within(queries, 0.05, n_jobs=2),
+    ):
+        _, output, peak = traced(search)
+        assert peak < output + 2**23
+
+
+@pytest.mark.parametrize("algorithm", ["brute", "kd_tree", "ball_tree"])
+def test_pickle(algorithm):
+    rows, queries = rows_and_queries(shapes.half_identical, 3000, 3)
+    index = build_index(rows, Minkowski(2, [1, 0.5, 3], [np.inf, 1, 1]), algorithm)
+    copy = pickle.loads(pickle.dumps(index))
+    assert type(copy) is type(index)
+    assert_array_equal(copy.nearest(queries, 4), index.nearest(queries, 4))
+
+
+def test_progress_adds_up():
+    rows, queries = rows_and_queries(shapes.normal, 3000, 3, 9000)
+    done = []
+    build_index(rows).nearest(queries, 3, progress=done.append)
+    assert len(done) > 1
+    assert sum(done) == 9000
