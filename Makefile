@@ -8,7 +8,7 @@ demo: $(VENV)/.has-core
 	$(BIN)/nearkin evaluate sample:penguins
 
 test: $(VENV)/.has-dev
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest -n auto
 
 lint: $(VENV)/.has-dev
 	$(BIN)/ruff check .

@@ -5,7 +5,7 @@ import pytest
 from nearkin.native.target import FEATURES
 
 # One of each index, and every form of the grid's tile.
-CHOSEN = "kd-manhattan or ball-chebyshev or (plain and euclidean-float32) or (coarse and not euclidean-float64-False)"
+CHOSEN = "kd-manhattan or ball-chebyshev or (plain and uint8) or (coarse and not euclidean-float64-False)"
 AVX2 = "+avx,+avx2,+fma,+bmi,+bmi2,+popcnt"
 
 
@@ -23,7 +23,7 @@ def test_narrower_vectors_give_right_answers(python, name, features, target):
     processor = {"NUMBA_CPU_NAME": name, "NUMBA_CPU_FEATURES": features}
     show = "from nearkin.native.target import *; print(VECTOR_BITS, HAS_BYTE_DOT)"
     assert python("-c", show, **processor).strip() == target
-    chosen = CHOSEN if name == "generic" else "coarse and (euclidean-uint8 or manhattan)"
+    chosen = CHOSEN if name == "generic" else "coarse and (euclidean-float32 or manhattan)"
     assert " passed" in python(
         "-m", "pytest", "tests/search/test_against_oracle.py", "-k", chosen, **processor
     )

@@ -1,0 +1,35 @@
+"""`python -m benchmarks [PART ...]` prints Markdown tables. Run it with nothing else running."""
+
+import sys
+from importlib import import_module
+from pathlib import Path
+
+from benchmarks import search
+from benchmarks.harness import free_the_peers, machine
+
+CHART = Path(__file__).parent.parent / "build" / "performance.svg"
+
+
+def headline():
+    from benchmarks.chart import draw
+
+    table = search.headline()
+    CHART.parent.mkdir(exist_ok=True)
+    draw(table, CHART, machine())
+    print("The chart is in build/performance.svg.")
+
+
+PARTS = {"search": headline, "sweep": search.sweep, "troubled": search.troubled} | {
+    name: lambda name=name: import_module(f"benchmarks.{name}").main()
+    for name in ("latency", "growth", "reading")
+}
+
+if __name__ == "__main__":
+    chosen = sys.argv[1:] or list(PARTS)
+    if unknown := set(chosen) - set(PARTS):
+        sys.exit(f"There is no part {unknown.pop()!r}. Choose from {', '.join(PARTS)}.")
+    free_the_peers()
+    print(machine())
+    for part in chosen:
+        print(f"\n## {part}")
+        PARTS[part]()
