@@ -11,11 +11,22 @@ from nearkin.errors import InputError
 _HOMES = {
     "AutoKNNClassifier": "nearkin.auto",
     "AutoKNNRegressor": "nearkin.auto",
+    "find_outliers": "nearkin.auto",
+    "load": "nearkin.storage",
     "read_table": "nearkin.table",
+    "save": "nearkin.storage",
 }
 _PACKAGES = ("neighbors", "search")
 
-__all__ = ["AutoKNNClassifier", "AutoKNNRegressor", "InputError", "read_table"]
+__all__ = [
+    "AutoKNNClassifier",
+    "AutoKNNRegressor",
+    "InputError",
+    "find_outliers",
+    "load",
+    "read_table",
+    "save",
+]
 
 
 def __getattr__(name: str) -> Any:

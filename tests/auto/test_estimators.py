@@ -67,6 +67,10 @@ def slow_voters(table, query, k, scale, p, weights):
     return [(row, distance, 1 / Fraction(distance)) for row, distance in near]
 
 
+def vote_shares(model, new):
+    return [[why.votes.get(label, 0) for label in model.classes_] for why in model.explain(new)]
+
+
 @pytest.mark.parametrize("seed", range(18))
 def test_agrees_with_a_slow_oracle(seed):
     rng = np.random.default_rng(seed)
@@ -77,6 +81,7 @@ def test_agrees_with_a_slow_oracle(seed):
         {name: whole[name] for name in names}
         for whole in (random_table(rng, 40), random_table(rng, 8, "rgx"))
     )
+    new = pl.DataFrame(new).filter(pl.any_horizontal(pl.all().is_not_null())).to_dict(as_series=False)
     labels, amounts = rng.choice(["a", "b", "c"], 40), rng.normal(size=40)
     settings = {"scale": scale, "p": p, "weights": weights}
     classifier = AutoKNNClassifier(k, **settings).fit(pl.DataFrame(table), labels)
@@ -92,7 +97,7 @@ def test_agrees_with_a_slow_oracle(seed):
         shares.append([float(votes[c] / total) for c in "abc"])
         means.append(sum(amounts[row] * float(weight / total) for row, _, weight in near))
     assert classifier.predict(pl.DataFrame(new)).tolist() == winners
-    np.testing.assert_allclose(classifier.predict_proba(pl.DataFrame(new)), shares, atol=1e-7)
+    np.testing.assert_allclose(vote_shares(classifier, pl.DataFrame(new)), shares, atol=1e-7)
     np.testing.assert_allclose(regressor.predict(pl.DataFrame(new)), means, atol=1e-7)
 
 
@@ -103,26 +108,26 @@ def test_agrees_with_scikit_learn_where_nothing_ties(scale, scaler, weights):
     X, new = rng.normal(size=(2, 200, 4)) * [1, 10, 100, 1000]
     y = rng.normal(size=200)
     theirs = make_pipeline(scaler(), KNeighborsRegressor(weights=weights)).fit(X, y)
-    ours = AutoKNNRegressor(scale=scale, weights=weights).fit(X, y)
+    ours = AutoKNNRegressor(5, scale=scale, weights=weights).fit(X, y)
     np.testing.assert_allclose(ours.predict(new), theirs.predict(new))
     theirs = make_pipeline(scaler(), KNeighborsClassifier(weights=weights)).fit(X, y > 0)
-    ours = AutoKNNClassifier(scale=scale, weights=weights).fit(X, y > 0)
-    np.testing.assert_allclose(ours.predict_proba(new), theirs.predict_proba(new))
+    ours = AutoKNNClassifier(5, scale=scale, weights=weights).fit(X, y > 0)
+    np.testing.assert_allclose(vote_shares(ours, new), theirs.predict_proba(new))
 
 
-@pytest.mark.parametrize("weights", ["uniform", "distance"])
-@pytest.mark.parametrize("seed", range(3))
-def test_the_order_of_rows_and_columns_changes_no_bit(seed, weights):
+@pytest.mark.parametrize("scale", ["learned", "zscore"])
+@pytest.mark.parametrize(("seed", "weights"), [(0, "auto"), (1, "uniform"), (2, "distance")])
+def test_the_order_of_rows_and_columns_changes_no_bit(seed, weights, scale):
     rng = np.random.default_rng(seed)
     table = pl.DataFrame(random_table(rng, 300)).with_columns(size=rng.choice(rng.lognormal(size=4), 300))
-    amounts, order = rng.normal(size=300), rng.permutation(300)
+    amounts, order = rng.normal(size=300) + table["size"].to_numpy(), rng.permutation(300)
     shuffled = table[order].select(reversed(table.columns))
     for kind, y, method in [
         (AutoKNNRegressor, amounts, "predict"),
         (AutoKNNClassifier, amounts.round(), "predict_proba"),
     ]:
-        first = getattr(kind(weights=weights).fit(table, y), method)(table)
-        second = getattr(kind(weights=weights).fit(shuffled, y[order]), method)(table)
+        first = getattr(kind(scale=scale, weights=weights, n_jobs=1).fit(table, y), method)(table)
+        second = getattr(kind(scale=scale, weights=weights, n_jobs=2).fit(shuffled, y[order]), method)(table)
         np.testing.assert_array_equal(first, second)
 
 
@@ -159,13 +164,25 @@ def test_scaling_keeps_true_ties(scale):
 @pytest.mark.parametrize("factor", [1e-200, 1e200])
 def test_the_units_of_a_column_do_not_matter(factor):
     X, y = load_wine(return_X_y=True)
-    expected = AutoKNNClassifier().fit(X[::2], y[::2]).predict_proba(X[1::2])
+    model = AutoKNNClassifier(5, scale="zscore")
+    expected, learned = model.fit(X[::2], y[::2]).predict(X[1::2]), AutoKNNClassifier()
     X[:, 0] *= factor
-    np.testing.assert_array_equal(AutoKNNClassifier().fit(X[::2], y[::2]).predict_proba(X[1::2]), expected)
+    np.testing.assert_array_equal(model.fit(X[::2], y[::2]).predict(X[1::2]), expected)
+    assert learned.fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.93
+    assert AutoKNNRegressor().fit(X[::2], y[::2] * factor).predict_interval(X[1::2]).max() / factor < 5
+
+
+def test_a_value_too_large_for_a_distance_is_refused_by_name():
+    table = pl.DataFrame({"area": [1.0, 2.0, 4.0]})
+    huge = pl.DataFrame({"area": [1.0, 2.0, -1.7e308]})
+    with pytest.raises(InputError, match=r'"area" holds -1.7e'):
+        AutoKNNRegressor().fit(huge, [1, 2, 3])
+    with pytest.raises(InputError, match=r'"area" holds -1.7e'):
+        AutoKNNRegressor().fit(table, [1, 2, 3]).predict(huge)
 
 
 def test_a_tied_vote_goes_to_the_nearest_row_and_then_to_the_smallest_label():
-    model = AutoKNNClassifier(2).fit([[0], [10]], ["z", "a"])
+    model = AutoKNNClassifier(2, scale="none").fit([[0], [10]], ["z", "a"])
     queries = [[4], [5], [6]]
     assert model.predict(queries).tolist() == ["z", "a", "a"]
     shares = model.predict_proba(queries)
@@ -174,8 +191,9 @@ def test_a_tied_vote_goes_to_the_nearest_row_and_then_to_the_smallest_label():
 
 
 def test_a_row_of_blanks_is_not_the_twin_of_an_ordinary_row():
-    model = AutoKNNClassifier(1).fit([[0.0], [4.0], [7.0], [9.0], [np.nan]], list("abcdx"))
-    assert model.predict([[5.0], [np.nan]]).tolist() == ["b", "x"]
+    rows = [[0.0, 1], [4.0, 1], [7.0, 1], [9.0, 1], [np.nan, 1]]
+    model = AutoKNNClassifier(1, scale="zscore").fit(rows, list("abcdx"))
+    assert model.predict([[5.0, 1], [np.nan, 1]]).tolist() == ["b", "x"]
 
 
 def test_a_column_that_is_constant_in_training_decides_nothing():
@@ -193,7 +211,7 @@ def test_identical_rows_are_searched_as_one(monkeypatch):
         return choose(self, found, *arguments, **options)
 
     monkeypatch.setattr(voters.Electorate, "_voters", spy)
-    predicted = AutoKNNRegressor().fit(X, y).predict(X)
+    predicted = AutoKNNRegressor(5).fit(X, y).predict(X)
     assert sum(matches) <= 4 * 4
     assert predicted[0] == pytest.approx(y[(X[0] == X).all(axis=1)].mean())
 
@@ -201,7 +219,7 @@ def test_identical_rows_are_searched_as_one(monkeypatch):
 def test_memory_is_bounded_when_every_row_ties(monkeypatch):
     monkeypatch.setattr(voters, "_CELLS_IN_A_BLOCK", 20_000)
     rows = np.arange(2000)
-    model = AutoKNNRegressor(p=math.inf, scale="minmax", categorical=0)
+    model = AutoKNNRegressor(5, p=math.inf, scale="minmax", categorical=0)
     model.fit(np.column_stack([rows, rows]), rows).predict([[-1, 0]])
     tracemalloc.start()
     predicted = model.predict(np.column_stack([-1 - rows, rows]))
@@ -237,11 +255,6 @@ def test_works_in_a_grid_search_and_survives_pickle():
     np.testing.assert_array_equal(copy.predict_proba(table), search.predict_proba(table))
 
 
-def test_the_default_k_is_five_or_every_row():
-    assert AutoKNNRegressor().fit(np.eye(9), np.arange(9)).n_neighbors_ == 5
-    assert AutoKNNRegressor().fit(np.eye(3), np.arange(3)).n_neighbors_ == 3
-
-
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
@@ -251,7 +264,7 @@ def test_the_default_k_is_five_or_every_row():
         ({"scale": "robust"}, "zscore, minmax or none"),
         ({"p": 0.5}, "at least 1"),
         ({"p": math.nan}, "at least 1"),
-        ({"weights": "near"}, "uniform or distance"),
+        ({"weights": "near"}, "auto, uniform or distance"),
     ],
 )
 def test_bad_settings_are_named_and_leave_no_model(settings, message):
@@ -262,6 +275,6 @@ def test_bad_settings_are_named_and_leave_no_model(settings, message):
         model.predict(np.eye(3))
 
 
-@parametrize_with_checks([AutoKNNClassifier(), AutoKNNRegressor()])
+@parametrize_with_checks([AutoKNNClassifier(), AutoKNNRegressor(), AutoKNNRegressor(scale="zscore")])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)

@@ -76,3 +76,19 @@ def test_rents(nearkin, book, tmp_path):
         "evaluate", book / "rents.csv", "--test", tmp_path / "new.csv", "-k", 4, "-o", tmp_path / "out.csv"
     )
     assert pl.read_csv(tmp_path / "out.csv")["predicted_knn"].to_list() == [1208.75]
+
+
+def test_the_books_predictions(nearkin, reference_data):
+    def predict(name, *arguments):
+        result = nearkin("predict", reference_data / "book" / name, *arguments, "--json").json
+        return result["predictions"][0]["prediction"]
+
+    assert predict("rents.csv", "estate=A", "floor=5", "-k", 4, "--scale", "zscore") == 1208.75
+    assert predict("four-points.csv", "x=0", "y=0", "-k", 3, "--scale", "none") == "B"
+    assert predict("four-points.csv", "x=1", "y=1.2", "-k", 3, "--scale", "none") == "A"
+
+
+def test_the_defaults_read_the_digits(nearkin, reference_data):
+    digits = reference_data / "book" / "digits.zip"
+    result = nearkin("evaluate", digits / "trainingDigits", "--test", digits / "testDigits", "--json").json
+    assert result["models"]["knn"]["errors"] <= 13

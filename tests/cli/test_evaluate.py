@@ -24,22 +24,24 @@ def test_classes_are_shown_with_an_error_rate_and_a_confusion_matrix(nearkin, cs
     lines = nearkin("evaluate", train, "--test", test, "-k", 1).out.splitlines()
     assert lines[6].split()[:6] == ["knn", "1", "of", "4", "25.0%", "75.0%"]
     assert lines[7].split()[:6] == ["baseline", "3", "of", "4", "75.0%", "25.0%"]
-    assert lines[-3:] == ["     cat  狗", "cat    1   0", "狗     1   2"]
+    assert lines[-3:] == ["     cat  狗  recall", "cat    1   0  100.0%", "狗     1   2   66.7%"]
 
 
 def test_many_classes_are_shown_as_the_commonest_mistakes(nearkin, csv_file):
     train = csv_file("x,kind", *(f"{n}.5,c{n}" for n in range(40)))
     test = csv_file("x,kind", *(f"{n}.5,c{n}" for n in range(40)), "7.5,c3", "7.5,c3", name="test.csv")
     out = nearkin("evaluate", train, "--test", test, "-k", 1, "--target", "kind").out
-    assert out.splitlines()[-1].split() == ["c3", "c7", "2"]
+    assert out.splitlines()[-1].split() == ["c3", "c7", "2", "33.3%"]
 
 
 def test_numbers_are_scored_by_mae_rmse_and_r2(nearkin):
     scores = nearkin("evaluate", "sample:diabetes", "--json").json["models"]
     assert scores["knn"]["mae"] < scores["knn"]["rmse"] < scores["baseline"]["rmse"]
-    mae, rmse, r2 = scores["knn"].values()
+    mae, rmse, r2, folds = scores["knn"].values()
+    assert len(folds) == 5 and min(folds) < mae < max(folds)
     shown = nearkin("evaluate", "sample:diabetes").out.splitlines()[6]
     assert shown.split()[:4] == ["knn", f"{mae:.2f}", f"{rmse:.2f}", f"{r2:.3f}"]
+    assert f"{min(folds):.2f} to {max(folds):.2f}" in shown
 
 
 def test_guesses_are_shown_with_their_overrides(nearkin, homes):
@@ -85,8 +87,8 @@ def test_a_test_table_is_matched_by_name_and_may_lack_columns(nearkin, homes, cs
 
 
 def test_warns_when_k_takes_in_most_of_the_table(nearkin, homes):
-    assert nearkin("evaluate", homes, "-k", 8, "--json").json["warnings"] == []
-    assert "smaller -k" in nearkin("evaluate", homes, "-k", 9, "--json").json["warnings"][0]
+    assert "smaller -k" not in nearkin("evaluate", homes, "-k", 8).err
+    assert "smaller -k" in nearkin("evaluate", homes, "-k", 9, "--json").json["warnings"][-1]
 
 
 def test_the_seed_decides_the_folds(nearkin):

@@ -5,11 +5,12 @@ from datetime import date
 import numpy as np
 import pytest
 
+from nearkin import text
 from nearkin.cli import terminal
 
 
 def test_control_characters_are_spelled_out():
-    assert terminal.visible("a\x1b[0m\n\x9b\u202e房 [b]é") == r"a\x1b[0m\n\x9b\u202e房 [b]é"
+    assert text.visible("a\x1b[0m\n\x9b\u202e房 [b]é") == r"a\x1b[0m\n\x9b\u202e房 [b]é"
 
 
 def test_tables_line_up_with_wide_characters_and_cut_long_cells(capsys):
@@ -33,7 +34,7 @@ def test_json_is_strict(capsys):
     ],
 )
 def test_amounts_keep_four_digits(amounts, shown):
-    assert terminal.number_format(amounts)(amounts[0]) == shown
+    assert text.number_format(amounts)(amounts[0]) == shown
 
 
 @pytest.mark.parametrize("on_a_terminal", [True, False])

@@ -16,7 +16,9 @@ def test_scores_are_those_of_a_pipeline_that_scales_inside_each_fold(monkeypatch
     monkeypatch.setattr(held_out, "_ROWS_A_STEP", 50)
     X, y = load_diabetes(return_X_y=True, as_frame=True)
     splits, done = folds(y.to_numpy(), stratify=False, seed=0), []
-    result = evaluate({"knn": AutoKNNRegressor()}, X, y.to_numpy(), "regression", splits, done.append)
+    result = evaluate(
+        {"knn": AutoKNNRegressor(5, scale="zscore")}, X, y.to_numpy(), "regression", splits, done.append
+    )
 
     pipeline = make_pipeline(StandardScaler(), KNeighborsRegressor())
     expected = cross_val_predict(pipeline, X, y, cv=[(split.train, split.test) for split in splits])
@@ -31,7 +33,7 @@ def test_scores_are_those_of_a_pipeline_that_scales_inside_each_fold(monkeypatch
 def test_the_confusion_matrix_has_true_classes_first():
     X, y = load_wine(return_X_y=True, as_frame=True)
     splits = folds(y.to_numpy(), stratify=True, seed=0)
-    result = evaluate({"knn": AutoKNNClassifier(scale="none")}, X, y.to_numpy(), "classification", splits)
+    result = evaluate({"knn": AutoKNNClassifier(5, scale="none")}, X, y.to_numpy(), "classification", splits)
     expected, scores = metrics.confusion_matrix(y, result.predictions["knn"]), result.scores["knn"]
     assert [
         [scores.confusion[true].get(guess, 0) for guess in range(3)] for true in range(3)

@@ -8,95 +8,115 @@ import math
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Real
 
 import numpy as np
 
+from nearkin.auto.axes import Axis, BlankFlag, Mismatch, Value
+from nearkin.auto.trend import Trend
 from nearkin.errors import InputError
-from nearkin.model.schema import MICROSECONDS_A_DAY, UNSEEN, Feature
+from nearkin.model.schema import MICROSECONDS_A_DAY, Feature
 from nearkin.model.summary import summarise
 from nearkin.search import Minkowski
 from nearkin.table.table import Kind
 from nearkin.table.wording import quoted
 
-SCALES = ("zscore", "minmax", "none")
-_BLANK_CATEGORY = UNSEEN - 1
+TEXTBOOK_SCALES = ("zscore", "minmax", "none")
+_LARGEST_VALUE = 2.0**1022  # the difference of two larger ones could overflow
+_ROWS_IN_CACHE = 8192
 
 
-@dataclass(frozen=True)
-class Value:
-    """A coordinate that is the cell itself, with `fill` in place of a blank."""
-
-    feature: int
-    weight: float
-    fill: float
-    cap: float = math.inf
-
-    def place(self, values: np.ndarray) -> np.ndarray:
-        blank = np.isnan(values)
-        return np.where(blank, np.float64(self.fill), values) if blank.any() else values
-
-
-@dataclass(frozen=True)
-class BlankFlag:
-    """A coordinate that tells a blank from a filled cell."""
-
-    feature: int
-    weight: float
-    cap: float = math.inf
-
-    def place(self, values: np.ndarray) -> np.ndarray:
-        return np.isnan(values)
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Distance:
-    coordinates: tuple[Value | BlankFlag, ...]
+    axes: tuple[Axis, ...]
     p: float
+    trend: Trend | None = None  # along the same axes
 
-    @property
+    @cached_property
     def metric(self) -> Minkowski:
-        weights = np.array([coordinate.weight for coordinate in self.coordinates])
-        caps = np.array([coordinate.cap for coordinate in self.coordinates])
+        weights, caps = np.array([(axis.weight, axis.cap) for axis in self.axes]).T
         return Minkowski(self.p, weights, caps)
 
-    def place(self, columns: Sequence[np.ndarray]) -> np.ndarray:
-        """Encoded columns as points, one for each row."""
-        return np.stack([axis.place(columns[axis.feature]) for axis in self.coordinates], axis=1)
+    @property
+    def features(self) -> list[int]:
+        """In the order of the axes, which owes nothing to the order of the columns."""
+        return list(dict.fromkeys(axis.feature for axis in self.axes))
+
+    def place(self, columns: Sequence[np.ndarray], rows: np.ndarray | None = None) -> np.ndarray:
+        """Encoded columns as points, one for each row or for each of `rows`."""
+        if rows is not None:
+            columns = [values[rows] for values in columns]
+        blocks = [
+            np.array([axis.place(columns[axis.feature][at : at + _ROWS_IN_CACHE]) for axis in self.axes]).T
+            for at in range(0, max(1, len(columns[0])), _ROWS_IN_CACHE)
+        ]
+        points = np.empty((len(columns[0]), len(self.axes)), np.result_type(*{b.dtype for b in blocks}))
+        return np.concatenate(blocks, out=points)
+
+    def shares(self, these: np.ndarray, those: np.ndarray) -> np.ndarray:
+        """For pairs of points, each feature's share of their distance: that of its terms in the sum."""
+        metric = self.metric
+        with np.errstate(over="ignore"):
+            gaps = np.abs(np.subtract(these, those, dtype=np.float64)) * np.asarray(metric.weights)
+        gaps = np.minimum(gaps, np.minimum(np.asarray(metric.caps), sys.float_info.max))
+        largest = gaps.max(axis=1, keepdims=True)
+        terms = np.divide(gaps, largest, out=np.zeros_like(gaps), where=largest > 0) ** self.p
+        by_feature = np.zeros((len(self.features), len(gaps)))
+        np.add.at(by_feature, [axis.feature for axis in self.axes], terms.T)
+        return by_feature.T / np.maximum(terms.sum(axis=1, keepdims=True), 1)
+
+
+def checked_power(p: object) -> float:
+    if not isinstance(p, Real) or not float(p) >= 1:
+        raise InputError(f"p must be a number of at least 1 (1 is Manhattan, 2 is Euclidean), not {p!r}.")
+    return float(p)
+
+
+def refuse_huge_values(features: Sequence[Feature], columns: Sequence[np.ndarray]) -> None:
+    for feature, values in zip(features, columns, strict=True):
+        if values.dtype == np.float64 and (huge := np.abs(values) > _LARGEST_VALUE).any():
+            raise InputError(
+                f"{quoted(feature.name)} holds {values[huge][0]:g}, but distances need numbers within "
+                f"±{_LARGEST_VALUE:.1e}. If it stands for a blank, make it one; else use larger units."
+            )
+
+
+def inverse(unit: float) -> float:
+    """The weight that makes a gap of one unit count as 1. A column with no spread counts for nothing."""
+    return min(1 / unit, sys.float_info.max / 2**20) if unit else 0.0
 
 
 def textbook_distance(
     features: Sequence[Feature], columns: Sequence[np.ndarray], scale: str, p: float
 ) -> Distance:
     """Numbers differ by their scaled difference, and categories by 0 or 1."""
-    if scale not in SCALES:
+    if scale not in TEXTBOOK_SCALES:
         raise InputError(f"The scale must be zscore, minmax or none, not {quoted(scale)}.")
-    if not isinstance(p, Real) or not p >= 1:
-        raise InputError(f"p must be a number of at least 1 (1 is Manhattan, 2 is Euclidean), not {p!r}.")
-    coordinates = [
-        coordinate
+    refuse_huge_values(features, columns)
+    axes = [
+        axis
         for index, (feature, values) in enumerate(zip(features, columns, strict=True))
-        for coordinate in _coordinates(index, feature, values, scale)
+        for axis in _textbook_axes(index, feature, values, scale)
     ]
     # The order of a sum decides its last bit, and so the ties. It must not follow the order of the columns.
-    coordinates.sort(
+    axes.sort(
         key=lambda axis: (axis.cap, axis.weight, getattr(axis, "fill", math.inf), features[axis.feature].name)
     )
-    return Distance(tuple(coordinates), float(p))
+    return Distance(tuple(axes), checked_power(p))
 
 
-def _coordinates(index: int, feature: Feature, values: np.ndarray, scale: str) -> Iterator[Value | BlankFlag]:
+def _textbook_axes(index: int, feature: Feature, values: np.ndarray, scale: str) -> Iterator[Axis]:
     if feature.kind is Kind.CATEGORY:
-        yield Value(index, weight=1.0, fill=_BLANK_CATEGORY, cap=1.0)
+        yield Mismatch(index, 1.0)
         return
     summary = summarise(values)
     if scale == "none":
         unit = MICROSECONDS_A_DAY if feature.kind is Kind.DATE else 1.0
     else:
         unit = summary.deviation if scale == "zscore" else summary.high - summary.low
-    weight = min(1 / unit, sys.float_info.max) if unit else 0.0
-    yield Value(index, weight, fill=summary.mean)
+    yield Value(index, inverse(unit), fill=summary.mean)
     if np.isnan(values).any():
         # The mean alone would make a blank row the twin of every ordinary one. With one deviation
         # beside it, a blank's squared distance is the average over the values that it might have held.
-        yield BlankFlag(index, summary.deviation * weight or 1.0)
+        yield BlankFlag(index, summary.deviation * inverse(unit) or 1.0)

@@ -1,30 +1,35 @@
 """The two kNN models for raw tables."""
 
-from collections.abc import Callable
-from numbers import Integral
-from typing import Any
+from abc import abstractmethod
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
+from sklearn.base import clone
 
-from nearkin.auto.distance import textbook_distance
+from nearkin.auto.distance import refuse_huge_values
+from nearkin.auto.explanation import NeighborExplanation
+from nearkin.auto.reasons import Witnesses, split_by_query
+from nearkin.auto.rows import KnownRows, as_given, read_captions
+from nearkin.auto.tuning import Settings, Tuning, tune
 from nearkin.auto.voters import Electorate, Voters
 from nearkin.auto.votes import ClassVote, MeanVote
-from nearkin.errors import InputError
-from nearkin.model import Schema, TableClassifier, TableModel, TableRegressor
-from nearkin.model.schema import Columns
-from nearkin.table.wording import counted, quoted
+from nearkin.model.answering import Answering, AnsweringClassifier, AnsweringRegressor
+from nearkin.model.experience import gain_experience
+from nearkin.model.gate import RawTable
+from nearkin.model.schema import Columns, Schema, chosen_positions
+from nearkin.table.wording import quoted
 
-_USUAL_K = 5
 
-
-class _AutoKNN(TableModel):
+class AutoKNN(Answering):
     def __init__(
         self,
         n_neighbors: int | str = "auto",
         *,
-        scale: str = "zscore",
-        p: float = 2,
-        weights: str = "uniform",
+        scale: str = "learned",
+        p: float | None = None,
+        weights: str = "auto",
         categorical: Columns = None,
         ignore: Columns = None,
         keep: Columns = None,
@@ -33,14 +38,16 @@ class _AutoKNN(TableModel):
         """
         Parameters
         ----------
-        n_neighbors : how many rows vote; rows tied with the last vote too. "auto" is 5, or all if fewer.
-        scale : "zscore", "minmax" or "none", fitted on the training rows. Categories differ by 0 or 1.
-        p : the Minkowski power: 1 is Manhattan, 2 is Euclidean, infinity is the largest difference.
-        weights : "uniform" for equal votes, or "distance" for votes of 1 / distance.
+        n_neighbors : how many rows vote; rows tied with the last vote too. "auto" chooses by leave-one-out.
+        scale : "learned" weighs each column by what it says of the target. "zscore", "minmax" and "none"
+            give the textbook distance, in which categories differ by 0 or 1.
+        p : the Minkowski power. None is 1 (Manhattan) for the learned distance, and else 2 (Euclidean).
+        weights : "uniform" for equal votes, or "distance" for votes of 1 / distance. "auto" is a fall-off
+            chosen by leave-one-out for the learned distance, and else equal votes.
         categorical : columns, by name or position, whose values are categories even if they are numbers.
         ignore : columns to drop. IDs, free text and constant columns are left out anyway; see `notes_`.
         keep : columns to use even if they look like an ID, free text or a constant.
-        n_jobs : threads for the search; None uses every core.
+        n_jobs : threads; None uses every core.
         """
         self.n_neighbors = n_neighbors
         self.scale = scale
@@ -51,68 +58,110 @@ class _AutoKNN(TableModel):
         self.keep = keep
         self.n_jobs = n_jobs
 
-    def _learn(self, schema: Schema, columns: list[np.ndarray], target: np.ndarray) -> None:
-        if self.weights not in ("uniform", "distance"):
-            raise InputError(f"The weights must be uniform or distance, not {quoted(self.weights)}.")
-        self.n_neighbors_ = self._choose_k(len(target))
-        self._by_distance = self.weights == "distance"
-        self._distance = textbook_distance(schema.features, columns, self.scale, self.p)
-        self._electorate = Electorate(self._distance.place(columns), self._distance.metric, self.n_jobs)
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn from a table, as it is, and one target value for each of its rows."""
+        super().fit(X, y)
+        names = self.schema_.names
+        taken = chosen_positions(self.ignore, names) | {feature.position for feature in self.schema_.features}
+        if left_out := [position for position in range(len(names)) if position not in taken]:
+            self.rows_: KnownRows = replace(self.rows_, captions=read_captions(RawTable(X), left_out))
+        return self
 
-    def _choose_k(self, rows: int) -> int:
-        k = self.n_neighbors
-        if k == "auto":
-            return min(_USUAL_K, rows)
-        if not isinstance(k, Integral) or isinstance(k, bool) or k < 1:
-            raise InputError(f'n_neighbors must be "auto" or a whole number of at least 1, not {k!r}.')
-        if int(k) > rows:
-            raise InputError(
-                f"k is {k}, but the model learns from only {counted(rows, 'row')}. "
-                f"Ask for at most {counted(rows, 'neighbour')}."
+    def explain(self, X: Any, coverage: float = 0.9) -> list[NeighborExplanation]:
+        """Each row's answer, with the training rows that gave it. Print one to read it."""
+        answers, columns, table = self.answer(X, coverage), self._encode(X), RawTable(X)
+        features, distance = self.schema_.features, self.tuning_.distance
+        witnesses = Witnesses(features, self.rows_, self._electorate, getattr(self, "classes_", None))
+        voters, queries = self._poll(columns, split_by_query), distance.place(columns)
+        uninformed, given = (
+            self._experience.uninformed(columns),
+            as_given(features, table, self.schema_.positions(table)),
+        )
+        ranked = np.argsort(-self.tuning_.importances, kind="stable")
+        importances = {features[index].name: self.tuning_.importances.item(index) for index in ranked}
+        return [
+            NeighborExplanation(
+                **vars(answer),
+                values=given[row],
+                neighbors=()
+                if uninformed[row]
+                else (*witnesses.neighbors(queries[row], voters[row], distance),),
+                importances=importances,
+                balanced=self.tuning_.rule.balanced,
             )
-        return int(k)
+            for row, answer in enumerate(answers)
+        ]
+
+    def refit_on(self, names: Collection[str]) -> Self:
+        """A new model, learned from the same rows but only these of their columns."""
+        kept = [index for index, feature in enumerate(self.schema_.features) if feature.name in names]
+        schema = replace(self.schema_, features=tuple(self.schema_.features[index] for index in kept))
+        model = clone(self)
+        if hasattr(self, "classes_"):
+            model.classes_ = self.classes_
+        model._learn(schema, [self.rows_.columns[index] for index in kept], self.rows_.target)
+        model.rows_ = replace(self.rows_, columns=model.rows_.columns)
+        model._adopt(schema, self.target_name_)
+        return model
+
+    def _learn(self, schema: Schema, columns: list[np.ndarray], target: np.ndarray) -> None:
+        settings = Settings(self.n_neighbors, self.scale, self.p, self.weights)
+        tuning = tune(settings, schema.features, columns, target, self.n_jobs)
+        self._install(schema, KnownRows(tuple(values.copy() for values in columns), target), tuning)
+
+    def _install(self, schema: Schema, rows: KnownRows, tuning: Tuning) -> None:
+        """Works out the rest from what a model file holds."""
+        self._electorate = Electorate(rows.columns, tuning.distance, tuning.rule, self.n_jobs)
+        self._vote = self._count_votes(rows.target)
+        self._baseline, self._experience = self._vote.baseline, gain_experience(rows.columns)
+        self._trust: Any = tuning.trust
+        self.rows_, self.tuning_, self.n_neighbors_ = rows, tuning, tuning.rule.k
+        self.feature_importances_ = np.zeros(len(schema.names))
+        self.feature_importances_[[feature.position for feature in schema.features]] = tuning.importances
+
+    @abstractmethod
+    def _count_votes(self, target: np.ndarray) -> ClassVote | MeanVote: ...
 
     def _poll(self, columns: list[np.ndarray], decide: Callable[[Voters], np.ndarray]) -> np.ndarray:
-        return self._electorate.poll(
-            self._distance.place(columns),
-            decide,
-            k=self.n_neighbors_,
-            by_distance=self._by_distance,
-            classes=len(getattr(self, "classes_", [None])),
-            n_jobs=self.n_jobs,
+        refuse_huge_values(self.schema_.features, columns)
+        return self._electorate.poll(columns, decide, len(self._baseline), self.n_jobs)
+
+    def _estimate(self, columns: list[np.ndarray]) -> np.ndarray:
+        return self._poll(columns, self._vote.estimate)
+
+    def _estimate_and_doubt(self, columns: list[np.ndarray]) -> tuple[np.ndarray, dict[int, str]]:
+        def with_the_nearest(voters: Voters) -> np.ndarray:
+            first = voters.starts[:-1]
+            return np.column_stack([self._vote.estimate(voters), voters.distance[first], voters.point[first]])
+
+        found, distance = self._poll(columns, with_the_nearest), self.tuning_.distance
+        lonely = np.flatnonzero(found[:, -2] > self.tuning_.far)
+        nearest = self._electorate.row_of_point[found[lonely, -1].astype(np.intp)]
+        shares = distance.shares(distance.place(columns, lonely), distance.place(self.rows_.columns, nearest))
+        names = [quoted(feature.name) for feature in self.schema_.features]
+        doubts = (
+            f"No training row is close to this one. The nearest differs most in {names[feature]}."
+            for feature in shares.argmax(axis=1)
         )
+        return found[:, :-2], dict(zip(lonely.tolist(), doubts, strict=True))
 
 
-class AutoKNNClassifier(_AutoKNN, TableClassifier):
+class AutoKNNClassifier(AutoKNN, AnsweringClassifier):
     """Predicts a class from the nearest rows of a table with numbers, text, dates and blanks as they are.
 
     Takes pandas, Polars and Arrow tables and NumPy arrays. The order of the rows changes no prediction.
+    A tied vote goes to the class with the nearest row, then to the smallest label.
     """
 
-    def _learn(self, schema: Schema, columns: list[np.ndarray], target: np.ndarray) -> None:
-        super()._learn(schema, columns, target)
-        self._vote = ClassVote(self._electorate, target)
-
-    def predict(self, X: Any) -> np.ndarray:
-        """The class with most votes; in a tie, the one with the nearest row, then the smallest label."""
-        winners = self._poll(self._encode(X), self._vote.winners)
-        return self.classes_[winners]
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Each class's share of the vote, in the order of `classes_`. The largest is the prediction."""
-        return self._poll(self._encode(X), self._vote.shares)
+    def _count_votes(self, target: np.ndarray) -> ClassVote:
+        return ClassVote(self._electorate, target)
 
 
-class AutoKNNRegressor(_AutoKNN, TableRegressor):
-    """Predicts a number from the nearest rows of a table with numbers, text, dates and blanks as they are.
+class AutoKNNRegressor(AutoKNN, AnsweringRegressor):
+    """Predicts the weighted mean of the nearest rows of a table with numbers, text, dates and blanks.
 
     Takes pandas, Polars and Arrow tables and NumPy arrays. The order of the rows changes no prediction.
     """
 
-    def _learn(self, schema: Schema, columns: list[np.ndarray], target: np.ndarray) -> None:
-        super()._learn(schema, columns, target)
-        self._vote = MeanVote(self._electorate, target)
-
-    def predict(self, X: Any) -> np.ndarray:
-        """The weighted mean of the neighbours' targets."""
-        return self._poll(self._encode(X), self._vote.means)
+    def _count_votes(self, target: np.ndarray) -> MeanVote:
+        return MeanVote(self._electorate, target)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.auto.distance import textbook_distance
+from nearkin.auto.distance import refuse_huge_values, textbook_distance
 from nearkin.errors import InputError
 from nearkin.model import learn_schema
 from nearkin.model.gate import RawTable
@@ -32,7 +32,9 @@ def find_similar(
         )
     schema, columns = learn_schema(known, keep=known.names)
     distance = textbook_distance(schema.features, columns, scale, p)
-    queries = distance.place(schema.encode(RawTable(new)))
+    asked = schema.encode(RawTable(new))
+    refuse_huge_values(schema.features, asked)
+    queries = distance.place(asked)
     index = build_index(distance.place(columns), distance.metric)
     if radius is not None and k is None:
         return index.within(queries, radius, progress=progress)

@@ -1,18 +1,42 @@
 """Who votes on a new row: its k nearest training rows, and every row tied with the k-th.
 
-Identical rows are one point with a count, so a million copies cost no more than one. Points are sorted
+Identical rows are one point with a count, so a million copies cost no more than one. Points are ordered
 by their content, so every sum over voters runs in one order, whatever the order of the table.
 """
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nearkin.search import Matches, Minkowski, build_index
+from nearkin.auto.distance import Distance
+from nearkin.auto.trend import lean
+from nearkin.model.fingerprints import merge_identical
+from nearkin.search import Matches, build_index
 
 _LARGEST_BLOCK = 16_384  # queries
 _CELLS_IN_A_BLOCK = 2_000_000  # matches, or votes by class
+
+
+@dataclass(frozen=True)
+class Rule:
+    """How many rows vote, and how much each counts."""
+
+    k: int
+    falloff: float  # a vote is exp(-falloff * distance), so 0 gives equal votes
+    inverse: bool  # instead, a vote is 1 / distance
+    balanced: bool  # votes then lean by the distance's trend
+
+    def weigh(self, distance: np.ndarray, nearest: np.ndarray) -> np.ndarray:
+        """Relative to the nearest row's vote, so that none overflows and not all vanish."""
+        further = distance > nearest
+        if self.inverse:  # exact matches take all the vote
+            return np.divide(nearest, distance, out=np.ones(distance.shape), where=further)
+        if not self.falloff:
+            return np.ones(distance.shape)
+        return np.exp(
+            self.falloff * np.subtract(nearest, distance, out=np.zeros(distance.shape), where=further)
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +49,11 @@ class Voters:
     distance: np.ndarray
     weight: np.ndarray  # of each single row at the point
 
+    @property
+    def starts(self) -> np.ndarray:
+        """Each query's first entry, which is its nearest point, and then the end."""
+        return np.searchsorted(self.query, np.arange(self.queries + 1))
+
     def total(self, per_point: np.ndarray) -> np.ndarray:
         """For each query, the weighted sum of a quantity over its voters."""
         return np.bincount(self.query, self.weight * per_point[self.point], minlength=self.queries)
@@ -33,57 +62,62 @@ class Voters:
 class Electorate:
     """The training rows, merged and indexed."""
 
-    def __init__(self, rows: np.ndarray, metric: Minkowski, n_jobs: int | None) -> None:
-        points, self.point_of_row = merge_identical(rows)
+    def __init__(
+        self, columns: Sequence[np.ndarray], distance: Distance, rule: Rule, n_jobs: int | None
+    ) -> None:
+        self._distance, self._rule = distance, rule
+        self.row_of_point, self.point_of_row = self._merge(columns)
         self.counts = np.bincount(self.point_of_row)
-        self._index = build_index(points, metric, n_jobs=n_jobs)
+        points = distance.place(columns, self.row_of_point)
+        self._index = build_index(points, distance.metric, n_jobs=n_jobs)
+        self._trend = distance.trend if rule.balanced else None
+        if self._trend:
+            self._scores = self._trend.scores(points)
 
     def poll(
         self,
-        rows: np.ndarray,
+        columns: Sequence[np.ndarray],
         decide: Callable[[Voters], np.ndarray],
-        *,
-        k: int,
-        by_distance: bool,
         classes: int,
         n_jobs: int | None,
     ) -> np.ndarray:
         """What `decide` makes of the voters of each row. It may keep a count for each of `classes`."""
-        queries, query_of_row = merge_identical(rows)
-        blocks = self._search(queries, k, classes, n_jobs)
-        answers = [decide(self._voters(matches, k, by_distance=by_distance)) for matches in blocks]
-        return np.concatenate(answers)[query_of_row]
+        distinct, query_of_row = self._merge(columns)
+        blocks = self._search(self._distance.place(columns, distinct), classes, n_jobs)
+        return np.concatenate([decide(voters) for voters in blocks])[query_of_row]
 
-    def _search(self, queries: np.ndarray, k: int, classes: int, n_jobs: int | None) -> Iterator[Matches]:
+    def _merge(self, columns: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        return merge_identical([columns[feature] for feature in self._distance.features])
+
+    def _search(self, queries: np.ndarray, classes: int, n_jobs: int | None) -> Iterator[Voters]:
         """In blocks that stay small while many points tie, so that memory is never queries x rows."""
         points = len(self.counts)
-        start, size = 0, _CELLS_IN_A_BLOCK // points
+        start, size, k = 0, _CELLS_IN_A_BLOCK // points, min(self._rule.k, points)
         while start < len(queries):
             size = max(1, min(size, _LARGEST_BLOCK, _CELLS_IN_A_BLOCK // classes))
-            matches = self._index.nearest_with_ties(queries[start : start + size], min(k, points), n_jobs)
-            yield matches
+            block = queries[start : start + size]
+            matches = self._index.nearest_with_ties(block, k, n_jobs)
+            voters = self._voters(matches)
+            yield self._balanced(voters, self._trend.scores(block)) if self._trend else voters
             start += size
             size = min(8 * size, _CELLS_IN_A_BLOCK * size // len(matches.rows))
 
-    def _voters(self, matches: Matches, k: int, *, by_distance: bool) -> Voters:
+    def _balanced(self, voters: Voters, scores: np.ndarray) -> Voters:
+        weights = voters.weight * self.counts[voters.point]
+        totals = np.bincount(voters.query, weights)
+        factors = lean(
+            self._scores[voters.point] - scores[voters.query],
+            lambda amounts: (np.bincount(voters.query, weights * amounts) / totals)[voters.query],
+        )
+        return replace(voters, weight=voters.weight * factors)
+
+    def _voters(self, matches: Matches) -> Voters:
         """The k nearest points hold at least k rows, so the k-th row may come well before the last."""
         starts, distances = matches.starts[:-1], matches.distances
         query = np.repeat(np.arange(len(starts)), np.diff(matches.starts))
         rows_before = np.concatenate([[0], np.cumsum(self.counts[matches.rows])])
-        kth_row = np.searchsorted(rows_before, rows_before[starts] + k) - 1
+        kth_row = np.searchsorted(rows_before, rows_before[starts] + self._rule.k) - 1
         votes = distances <= distances[kth_row][query]
         query, distance = query[votes], distances[votes]
-        weight = np.ones(len(distance))
-        if by_distance:
-            # 1 / distance, relative to the nearest: it cannot overflow, and exact matches take all the vote.
-            nearest = distances[starts][query]
-            np.divide(nearest, distance, out=weight, where=distance > nearest)
+        weight = self._rule.weigh(distance, distances[starts][query])
         return Voters(len(starts), query, matches.rows[votes], distance, weight)
-
-
-def merge_identical(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct rows, sorted by their bytes, and the position of each row among them."""
-    rows = np.add(rows, 0, order="C")  # turns -0.0 into 0.0
-    as_bytes = rows.view(np.dtype((np.void, rows.shape[1] * rows.itemsize))).ravel()
-    distinct, positions = np.unique(as_bytes, return_inverse=True)
-    return distinct.view(rows.dtype).reshape(-1, rows.shape[1]), positions

@@ -12,8 +12,12 @@ import typer
 import nearkin
 from nearkin.cli import terminal
 from nearkin.cli.evaluate import evaluate
+from nearkin.cli.explain import explain
+from nearkin.cli.fit import fit
 from nearkin.cli.inspect import inspect
 from nearkin.cli.neighbors import neighbors
+from nearkin.cli.outliers import outliers
+from nearkin.cli.predict import predict
 from nearkin.errors import InputError
 
 # Rich's help and error boxes would read brackets in the user's arguments as markup, and load slowly.
@@ -24,7 +28,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (inspect, evaluate, neighbors):
+for command in (inspect, evaluate, fit, predict, explain, neighbors, outliers):
     app.command(no_args_is_help=True)(command)
 
 
@@ -42,7 +46,7 @@ def _root(
 ) -> None:
     """Predictions that you can check, from the nearest rows of your own table.
 
-    Try: nearkin evaluate sample:penguins
+    Try: nearkin explain sample:penguins bill_length_mm=45 island=Dream
     """
 
 

@@ -15,6 +15,7 @@ from nearkin.search import Matches
 from nearkin.table import Kind, ReadOptions, Table
 from nearkin.table.names import unique_names
 from nearkin.table.wording import counted, listed, quoted
+from nearkin.text import number_format, written
 
 _WIDEST_CELL = 30
 _UNITS = {
@@ -65,7 +66,7 @@ class Comparison:
         found = list(self._lines(self.known, shown, matches.rows))
         asked = self._lines(self.new, shown, np.arange(self.new.frame.height))
         for row, (cells, (start, stop)) in enumerate(zip(asked, pairwise(matches.starts), strict=True), 1):
-            distance = terminal.number_format(matches.distances[start:stop])
+            distance = number_format(matches.distances[start:stop])
             lines = [[f"new {row}" if self.new.frame.height > 1 else "new", "", *cells]]
             lines += [
                 [str(matches.rows[at] + 1), distance(matches.distances[at]), *found[at]]
@@ -87,7 +88,7 @@ class Comparison:
         ]
         for at, row in enumerate(rows):
             file = [table.row_names[row] if table.row_names else ""] if self.known.row_names else []
-            yield [*file, *(terminal.cell(column[at]) if column else "" for column in columns)]
+            yield [*file, *(written(column[at]) if column else "" for column in columns)]
 
     def _worth_showing(self) -> list[str]:
         """A bitmap is known by its file and label, not by its pixels."""
@@ -103,7 +104,7 @@ class Comparison:
         room = shutil.get_terminal_size((160, 0)).columns - len("new 100  distance")
         chosen = set()
         for name in dict.fromkeys([*likely_target, *names[:1], *compared, *names]):
-            sample = map(terminal.cell, self.known.frame[name].head(200))
+            sample = map(written, self.known.frame[name].head(200))
             room -= 2 + min(_WIDEST_CELL, max(map(cell_len, [name, *sample])))
             if room < 0:
                 break

@@ -1,12 +1,12 @@
 """nearkin evaluate: how good are the predictions?"""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from nearkin.cli import terminal
-from nearkin.cli.options import Json, Power, Scale, Weights
+from nearkin.cli.options import Json, K, Model, Power, Scale, Weights
 from nearkin.cli.reading import Data, with_reading_options
 from nearkin.errors import InputError
 from nearkin.table.options import ReadOptions
@@ -17,13 +17,11 @@ from nearkin.table.wording import counted
 def evaluate(
     data: Data,
     *,
-    model: Annotated[Literal["knn"], typer.Option(metavar="NAME", help="The model to test.")] = "knn",
-    k: Annotated[
-        int | None, typer.Option("-k", metavar="K", min=1, help="How many neighbours vote; 5 by default.")
-    ] = None,
-    scale: Scale = "zscore",
-    p: Power = 2,
-    weights: Weights = "uniform",
+    model: Model = None,
+    k: K = None,
+    scale: Scale = None,
+    p: Power = None,
+    weights: Weights = None,
     holdout: Annotated[
         float | None,
         typer.Option(metavar="SHARE", help="Test one share of the rows, such as 0.1, not folds."),
@@ -55,11 +53,10 @@ def evaluate(
         raise InputError("--holdout and --test are two ways to choose the tested rows. Pass only one.")
 
     from nearkin import evaluation
-    from nearkin.auto import AutoKNNClassifier, AutoKNNRegressor
     from nearkin.cli import scorecard
     from nearkin.cli.problem import pose_problem
+    from nearkin.cli.recipe import Recipe
     from nearkin.cli.trial import trial_against, trial_within
-    from nearkin.model.task import CLASSIFICATION
     from nearkin.table import load_table
     from nearkin.table.writing import check_output, write_table
 
@@ -73,10 +70,8 @@ def evaluate(
         trial = trial_against(problem, load_table(test, reading, like=problem.table))
     terminal.tell_notes(trial.notes)
 
-    knn = AutoKNNClassifier if problem.task.value == CLASSIFICATION else AutoKNNRegressor
-    # What to ignore was decided once, on the whole table; no fold may decide otherwise.
-    columns = trial.features.columns
-    models = {str(model): knn(k or "auto", scale=scale, p=p, weights=weights, keep=columns)}
+    recipe = Recipe(model, k, scale, p, weights)
+    models = {recipe.name: recipe.build(problem.task.value, trial.features.columns)}
     with terminal.progress_bar("Testing", sum(len(split.test) for split in trial.splits)) as advance:
         result = evaluation.evaluate(
             models, trial.features, trial.target, problem.task.value, trial.splits, advance

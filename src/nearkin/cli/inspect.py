@@ -12,6 +12,7 @@ from nearkin.cli.options import Json
 from nearkin.cli.reading import Data, with_reading_options
 from nearkin.table.options import ReadOptions
 from nearkin.table.wording import counted
+from nearkin.text import written
 
 if TYPE_CHECKING:
     from nearkin.table import Table
@@ -106,10 +107,10 @@ def _values(profile: Profile) -> str:
         )
     if profile.distinct == 0:
         return ""
-    ends = dict.fromkeys(map(terminal.cell, (profile.low, profile.high)))
+    ends = dict.fromkeys(map(written, (profile.low, profile.high)))
     return " to ".join(ends) + (f" ({profile.column.unit})" if profile.column.unit else "")
 
 
 def _short(value: Any) -> str:
-    text = terminal.cell(value)
+    text = written(value)
     return text if len(text) <= _VALUE_WIDTH else text[: _VALUE_WIDTH - 3] + "..."

@@ -1,12 +1,12 @@
 """nearkin neighbors: which rows are most like these?"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from nearkin.cli import terminal
-from nearkin.cli.options import Json, Power, Scale
+from nearkin.cli.options import POWER, Json, New
 from nearkin.cli.reading import Data, with_reading_options
 from nearkin.errors import InputError
 from nearkin.table.options import ReadOptions
@@ -16,17 +16,17 @@ from nearkin.table.wording import counted
 @with_reading_options
 def neighbors(
     data: Data,
-    new: Annotated[
-        list[str],
-        typer.Argument(metavar="NEW", help="A file of new rows, or one row typed as area=80 district=North."),
-    ],
+    new: New,
     *,
     k: Annotated[int | None, typer.Option("-k", metavar="K", min=1, help="List exactly K rows.")] = None,
     radius: Annotated[
         float | None, typer.Option(metavar="R", help="List every row within this distance, after scaling.")
     ] = None,
-    scale: Scale = "zscore",
-    p: Power = 2,
+    scale: Annotated[
+        Literal["zscore", "minmax", "none"],
+        typer.Option(metavar="HOW", help="How numbers are made comparable: zscore, minmax or none."),
+    ] = "zscore",
+    p: Annotated[float, POWER] = 2,
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", metavar="FILE", help="Write the neighbours here, one on each line."),

@@ -4,20 +4,35 @@ from typing import Annotated, Literal
 
 import typer
 
+Source = Annotated[
+    str, typer.Argument(metavar="SOURCE", help="A model saved by fit, or DATA to learn from on the spot.")
+]
+New = Annotated[
+    list[str],
+    typer.Argument(metavar="NEW", help="A file of new rows, or one row typed as area=80 district=North."),
+]
+Model = Annotated[
+    Literal["knn"] | None, typer.Option("--model", metavar="NAME", help="The kind of model: knn.")
+]
+K = Annotated[
+    int | None, typer.Option("-k", metavar="K", min=1, help="How many neighbours vote; chosen from the data.")
+]
 Scale = Annotated[
-    Literal["zscore", "minmax", "none"],
+    Literal["learned", "zscore", "minmax", "none"] | None,
     typer.Option(
         "--scale",
         metavar="HOW",
-        help="How numbers are made comparable: zscore, minmax or none. Categories differ by 0 or 1.",
+        help="learned (the default) weighs each column by what it says of the target. "
+        "zscore, minmax and none give the textbook kNN.",
     ),
 ]
-Power = Annotated[
-    float,
-    typer.Option("-p", metavar="P", help="1 is Manhattan, 2 is Euclidean, inf is the largest difference."),
-]
+POWER = typer.Option("-p", metavar="P", help="1 is Manhattan, 2 is Euclidean, inf is the largest difference.")
+Power = Annotated[float | None, POWER]
 Weights = Annotated[
-    Literal["uniform", "distance"],
+    Literal["uniform", "distance"] | None,
     typer.Option("--weights", metavar="HOW", help="uniform for equal votes, or distance for 1 / distance."),
+]
+Coverage = Annotated[
+    float, typer.Option(metavar="SHARE", help="The share of true values that an interval should hold.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]

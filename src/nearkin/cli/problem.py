@@ -8,7 +8,7 @@ import polars as pl
 from nearkin.errors import InputError
 from nearkin.model.task import CLASSIFICATION, REGRESSION, Guess, guess_task
 from nearkin.table import Kind, ReadOptions, Table
-from nearkin.table.wording import listed, quoted
+from nearkin.table.wording import counted, listed, quoted
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,11 +21,22 @@ class Problem:
     def features(self) -> list[str]:
         return [name for name in self.table.usable if name != self.target.value]
 
+    @property
+    def guesses(self) -> list[str]:
+        roles = (("target", self.target), ("task", self.task))
+        return [f"The {role} is {explained(guess)}." for role, guess in roles if guess.reason]
 
-def pose_problem(table: Table, reading: ReadOptions) -> Problem:
+
+def explained(guess: Guess) -> str:
+    return f"{guess.value} ({guess.reason})" if guess.reason else guess.value
+
+
+def pose_problem(
+    table: Table, reading: ReadOptions, new: Table | None = None, typed: bool = False
+) -> Problem:
     """Each guess's reason names the option that overrides it; what the user chose has no reason."""
     if table.target is None:
-        target = Guess(_last_column(table), "the last column; --target COL picks another")
+        target = _guess_target(table, new, typed)
         table = table.with_target(target.value)
     elif reading.target is None:
         own = "from the files' names" if table.row_names else "the sample's own; --target COL picks another"
@@ -46,13 +57,33 @@ def rows_with_target(table: Table, target: str) -> np.ndarray:
     return rows
 
 
-def _last_column(table: Table) -> str:
-    last = table.columns[-1]
-    if last.kind in (Kind.NUMBER, Kind.CATEGORY):
-        return last.name
-    candidates = [column.name for column in table.columns if column.kind in (Kind.NUMBER, Kind.CATEGORY)]
+def left_out(table: Table, target: str) -> tuple[str, ...]:
+    blank = table.frame[target].is_null().arg_true() + 1
+    if blank.is_empty():
+        return ()
+    where = f"row {blank[0]}" if len(blank) == 1 else f"the first is row {blank[0]}"
+    return (
+        f"Left out {counted(len(blank), 'row')} of {table.name} with a blank {quoted(target)} ({where}).",
+    )
+
+
+def _guess_target(table: Table, new: Table | None, typed: bool) -> Guess:
+    lacking = [name for name in table.usable if name not in new.frame] if new else []
+    if len(lacking) == 1:
+        column, role = table.column(lacking[0]), "the one column that the new rows lack"
+    else:
+        column, role = table.columns[-1], "the last column"
+    given = {cells.name for cells in new.frame if not cells.has_nulls()} if new and typed else set()
+    candidates = [
+        each.name
+        for each in table.columns
+        if each.kind in (Kind.NUMBER, Kind.CATEGORY) and each.name not in given
+    ]
+    if column.name in candidates:
+        return Guess(column.name, f"{role}; --target COL picks another")
+    fault = column.reason or ("a date" if column.kind is Kind.DATE else "given in the new row")
     raise InputError(
-        f"{table.name}: the last column, {quoted(last.name)}, is {last.reason or 'a date'}, "
+        f"{table.name}: {role}, {quoted(column.name)}, is {fault}, "
         "so it is probably not the one to predict.\nName the target with --target COL"
         + (f". The candidates are {listed(candidates, 20)}." if candidates else ".")
     )

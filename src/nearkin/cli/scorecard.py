@@ -1,31 +1,26 @@
 """An evaluation as text, as JSON, and row by row."""
 
 import math
+from collections.abc import Callable
 from dataclasses import asdict
-from typing import Any
 
 import polars as pl
 
 from nearkin.cli import terminal
-from nearkin.cli.problem import Problem
+from nearkin.cli.problem import Problem, explained
+from nearkin.cli.recipe import describe
 from nearkin.cli.trial import Trial
 from nearkin.evaluation import BASELINE, ClassScores, Evaluation, NumberScores
-from nearkin.model.task import CLASSIFICATION, Guess
+from nearkin.model.task import CLASSIFICATION
 from nearkin.table.wording import counted
+from nearkin.text import number_format, written
 
 _MOST_CLASSES_IN_A_MATRIX = 30
 _MISTAKES_LISTED = 10
-_SCALE_WORDS = {"zscore": "z-scores", "minmax": "min-max scaling", "none": "no scaling"}
-_POWER_WORDS = {1: "Manhattan", 2: "Euclidean", math.inf: "Chebyshev"}
 
 
 def print_json(problem: Problem, trial: Trial, result: Evaluation) -> None:
-    guesses = [
-        f"The {role} is {_explained(guess)}."
-        for role, guess in (("target", problem.target), ("task", problem.task))
-        if guess.reason
-    ]
-    terminal.tell_notes(guesses)
+    terminal.tell_notes(problem.guesses)
     terminal.print_json(
         {
             "task": problem.task.value,
@@ -33,9 +28,12 @@ def print_json(problem: Problem, trial: Trial, result: Evaluation) -> None:
             "rows": problem.table.frame.height,
             "tested": len(result.tested),
             "splits": len(trial.splits),
-            "notes": [*trial.notes, *guesses],
+            "notes": [*trial.notes, *problem.guesses],
             "warnings": warnings(trial, result),
-            "models": {name: asdict(scores) for name, scores in result.scores.items()},
+            "models": {
+                name: asdict(scores) | {"by_split": _headline_by_split(result, name)}
+                for name, scores in result.scores.items()
+            },
             "features": trial.features.columns,
         }
     )
@@ -45,8 +43,8 @@ def print_text(problem: Problem, trial: Trial, result: Evaluation) -> None:
     rows, columns = problem.table.frame.height, trial.features.width
     size = f"{counted(rows, 'row')}, {counted(columns, 'column')} to predict from"
     terminal.say(f"Data    {problem.table.name}: {size}")
-    terminal.say(f"Target  {_explained(problem.target)}")
-    terminal.say(f"Task    {_explained(problem.task)}")
+    terminal.say(f"Target  {explained(problem.target)}")
+    terminal.say(f"Task    {explained(problem.task)}")
     terminal.say(f"Tested  {trial.method}")
     terminal.say()
     if problem.task.value == CLASSIFICATION:
@@ -57,8 +55,8 @@ def print_text(problem: Problem, trial: Trial, result: Evaluation) -> None:
 
 def warnings(trial: Trial, result: Evaluation) -> list[str]:
     found = [*trial.warnings, *result.warnings]
-    k, rows = result.fitted["knn"].n_neighbors_, len(trial.splits[-1].train)
-    if k > max(1, rows / 2):
+    k, rows = result.fitted["knn"].n_neighbors, len(trial.splits[-1].train)
+    if k != "auto" and k > max(1, rows / 2):
         found.append(
             f"k={k} takes in most of the {rows} training rows, so the predictions are close to the "
             "baseline's. Pass a smaller -k."
@@ -75,19 +73,28 @@ def tested_rows(trial: Trial, result: Evaluation) -> pl.DataFrame:
     return frame.with_columns(file=pl.Series(files).gather(positions)) if files else frame
 
 
-def _explained(guess: Guess) -> str:
-    return f"{guess.value} ({guess.reason})" if guess.reason else guess.value
+def _headline_by_split(result: Evaluation, name: str) -> list[float]:
+    """Accuracy, or MAE: R² means little on a fold of a few rows."""
+    return [
+        score.accuracy if isinstance(score, ClassScores) else score.mae for score in result.by_split[name]
+    ]
 
 
-def _describe_knn(model: Any) -> str:
-    power = _POWER_WORDS.get(model.p, f"p={model.p:g}")
-    votes = "equal votes" if model.weights == "uniform" else "nearer rows count more"
-    return f"k={model.n_neighbors_}, {_SCALE_WORDS[model.scale]}, {power}, {votes}"
-
-
-def _print_models(result: Evaluation, header: list[str], cells: dict[str, list[str]], baseline: str) -> None:
+def _print_models(
+    result: Evaluation,
+    header: list[str],
+    cells: dict[str, list[str]],
+    spread: tuple[str, Callable[[float], str]],
+    baseline: str,
+) -> None:
+    if len(result.by_split[BASELINE]) > 1:
+        title, show = spread
+        header = [*header, f"{title} by fold"]
+        for name, scores in cells.items():
+            folds = _headline_by_split(result, name)
+            scores.append(f"{show(min(folds))} to {show(max(folds))}")
     rows = [
-        [name, *scores, baseline if name == BASELINE else _describe_knn(result.fitted[name])]
+        [name, *scores, baseline if name == BASELINE else describe(result.fitted[name])]
         for name, scores in cells.items()
     ]
     terminal.print_table(["model", *header, ""], rows, right=range(1, len(header) + 1), widest=80)
@@ -99,11 +106,17 @@ def _print_class_scores(result: Evaluation) -> None:
         name: [f"{score.errors:,} of {len(result.tested):,}", *_error_rate_and_accuracy(score)]
         for name, score in scores.items()
     }
-    _print_models(result, ["errors", "error rate", "accuracy"], cells, "always the commonest class")
+    _print_models(
+        result,
+        ["errors", "error rate", "accuracy"],
+        cells,
+        ("accuracy", "{:.1%}".format),
+        "always the commonest class",
+    )
     for name, score in scores.items():
         if name != BASELINE:
             terminal.say()
-            _print_confusion(name, score.confusion)
+            _print_confusion(name, score)
 
 
 def _error_rate_and_accuracy(score: ClassScores) -> list[str]:
@@ -113,15 +126,20 @@ def _error_rate_and_accuracy(score: ClassScores) -> list[str]:
     return [f"{rate:.{decimals}%}", f"{score.accuracy:.{decimals}%}"]
 
 
-def _print_confusion(model: str, confusion: dict[Any, dict[Any, int]]) -> None:
+def _print_confusion(model: str, score: ClassScores) -> None:
+    confusion = score.confusion
     classes = sorted(set(confusion).union(*confusion.values()))
     if len(classes) <= _MOST_CLASSES_IN_A_MATRIX:
         terminal.say(f"Confusion matrix of {model}: true classes down, predicted classes across")
         rows = [
-            [terminal.cell(true), *(f"{counts.get(predicted, 0):,}" for predicted in classes)]
+            [
+                written(true),
+                *(f"{counts.get(predicted, 0):,}" for predicted in classes),
+                f"{score.recall[true]:.1%}",
+            ]
             for true, counts in confusion.items()
         ]
-        terminal.print_table(["", *map(terminal.cell, classes)], rows, right=range(1, len(classes) + 1))
+        terminal.print_table(["", *map(written, classes), "recall"], rows, right=range(1, len(classes) + 2))
         return
     mistakes = [
         (true, predicted, count)
@@ -131,18 +149,18 @@ def _print_confusion(model: str, confusion: dict[Any, dict[Any, int]]) -> None:
     ]
     commonest = sorted(mistakes, key=lambda mistake: -mistake[2])[:_MISTAKES_LISTED]
     terminal.say(f"Commonest mistakes of {model} among {len(classes):,} classes (--json has them all)")
-    rows = [list(map(terminal.cell, mistake)) for mistake in commonest]
-    terminal.print_table(["true", "predicted", "rows"], rows, right=[2])
+    rows = [[*map(written, mistake), f"{score.recall[mistake[0]]:.1%}"] for mistake in commonest]
+    terminal.print_table(["true", "predicted", "rows", "recall of true"], rows, right=[2, 3])
 
 
 def _print_number_scores(result: Evaluation) -> None:
     scores: dict[str, NumberScores] = result.scores
-    show = terminal.number_format([error for score in scores.values() for error in (score.mae, score.rmse)])
+    show = number_format([error for score in scores.values() for error in (score.mae, score.rmse)])
     cells = {
         name: [show(score.mae), show(score.rmse), "-" if score.r2 is None else f"{score.r2:z.3f}"]
         for name, score in scores.items()
     }
-    _print_models(result, ["MAE", "RMSE", "R²"], cells, "always the mean")
+    _print_models(result, ["MAE", "RMSE", "R²"], cells, ("MAE", show), "always the mean")
     terminal.say()
     terminal.say("MAE is the average miss, in the target's units. RMSE weighs large misses more.")
     terminal.say("R² is 1 for perfect predictions, and 0 for those no better than the mean.")

@@ -7,19 +7,12 @@ import io
 import json
 import logging
 import math
-import re
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-# Control characters, line separators, the marks that reorder text, and undecodable bytes of file names.
-_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def visible(text: str) -> str:
-    r"""One line of text, with whatever a terminal would act on spelled out, as in `\x1b` or `\n`."""
-    return _UNPRINTABLE.sub(lambda found: ascii(found.group())[1:-1], text)
+from nearkin.text import aligned, visible
 
 
 def say(line: str = "") -> None:
@@ -40,21 +33,7 @@ def tell_notes(notes: Iterable[str]) -> None:
 def print_table(
     header: Sequence[str], rows: Iterable[Sequence[str]], *, right: Collection[int] = (), widest: int = 60
 ) -> None:
-    """Print aligned columns. Those at the positions in `right` align right; cells are cut to `widest`."""
-    from rich.cells import cell_len, set_cell_size
-
-    def fitted(cell: str) -> str:
-        cell = visible(cell)
-        return cell if cell_len(cell) <= widest else set_cell_size(cell, widest - 3) + "..."
-
-    def padded(cell: str, position: int) -> str:
-        padding = " " * (widths[position] - cell_len(cell))
-        return padding + cell if position in right else cell + padding
-
-    lines = [[fitted(cell) for cell in row] for row in (header, *rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        print("  ".join(padded(cell, position) for position, cell in enumerate(line)).rstrip())
+    print(*aligned(header, rows, right=right, widest=widest), sep="\n")
 
 
 def print_json(result: dict[str, Any]) -> None:
@@ -74,25 +53,8 @@ def _strict(value: Any) -> Any:
     return value.isoformat() if hasattr(value, "isoformat") else value
 
 
-def cell(value: object) -> str:
-    """A table's value as its owner would write it: 80 and true, not 80.0 and True."""
-    if isinstance(value, float):
-        return f"{value:.15g}"
-    if isinstance(value, bool):
-        return str(value).lower()
-    return "(blank)" if value is None else str(value)
-
-
-def number_format(amounts: Iterable[float]) -> Callable[[float], str]:
-    """One format for a column of amounts: their points line up, and the largest has four digits or more."""
-    largest = max((amount for amount in amounts if math.isfinite(amount)), default=0) or 1
-    if not 1e-4 <= largest < 1e15:
-        return "{:.3e}".format
-    return f"{{:,.{max(0, 3 - math.floor(math.log10(largest)))}f}}".format
-
-
 @contextmanager
-def progress_bar(title: str, total: int) -> Iterator[Callable[[int], None]]:
+def progress_bar(title: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
     """Yields a function to call with the amount of work just done. Draws only on a terminal."""
     if not sys.stderr.isatty():
         yield lambda done: None

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from nearkin import evaluation
-from nearkin.cli.problem import Problem, rows_with_target
+from nearkin.cli.problem import Problem, left_out, rows_with_target
 from nearkin.errors import InputError
 from nearkin.model.task import CLASSIFICATION
 from nearkin.table import Table
@@ -39,7 +39,7 @@ def trial_within(problem: Problem, holdout: float | None, seed: int | None) -> T
         chosen = f"the first {tested}" if seed is None else f"{tested} drawn with --seed {seed}"
         method = f"{chosen}, learning from the other {len(splits[0].train):,}"
     features = table.frame[problem.features][rows]
-    return Trial(features, target, splits, rows, table, method, table.notes, _left_out(table, name))
+    return Trial(features, target, splits, rows, table, method, table.notes, left_out(table, name))
 
 
 def trial_against(problem: Problem, test: Table) -> Trial:
@@ -53,7 +53,7 @@ def trial_against(problem: Problem, test: Table) -> Trial:
     shared = [feature for feature in problem.features if feature in test.frame]
     if not shared:
         raise InputError(f"{test.name} needs at least one of the columns {listed(problem.features)}.")
-    warnings = _left_out(table, name) + _left_out(test, name)
+    warnings = left_out(table, name) + left_out(test, name)
     if lacking := [feature for feature in problem.features if feature not in test.frame]:
         warnings += (f"The model is fitted without {listed(lacking)}, which {test.name} lacks.",)
 
@@ -65,13 +65,3 @@ def trial_against(problem: Problem, test: Table) -> Trial:
     notes = (*table.notes, *(f"{test.name}: {note}" for note in test.reading_notes))
     positions = np.concatenate([learned, tested])
     return Trial(frame.drop(name), frame[name].to_numpy(), [split], positions, test, method, notes, warnings)
-
-
-def _left_out(table: Table, target: str) -> tuple[str, ...]:
-    blank = table.frame[target].is_null().arg_true() + 1
-    if blank.is_empty():
-        return ()
-    where = f"row {blank[0]}" if len(blank) == 1 else f"the first is row {blank[0]}"
-    return (
-        f"Left out {counted(len(blank), 'row')} of {table.name} with a blank {quoted(target)} ({where}).",
-    )

@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
+from nearkin.evaluation.leaks import find_leaks
 from nearkin.evaluation.scores import ClassScores, NumberScores, score_classes, score_numbers
 from nearkin.evaluation.splits import Split
 from nearkin.model.cells import distinct_and_codes
@@ -25,6 +26,7 @@ class Evaluation:
     truth: np.ndarray
     predictions: dict[str, np.ndarray]
     scores: dict[str, Any]  # ClassScores or NumberScores, over all the tested rows together
+    by_split: dict[str, list[Any]]  # the same for each split alone
     fitted: dict[str, Any]  # each model as the last split left it
     warnings: tuple[str, ...]
 
@@ -48,7 +50,8 @@ def evaluate(
     baseline = DummyClassifier(strategy="most_frequent") if classifying else DummyRegressor()
     tested = np.sort(np.concatenate([split.test for split in splits]))
 
-    fitted, predictions = {}, {}
+    score: Callable[..., ClassScores | NumberScores] = score_classes if classifying else score_numbers
+    fitted, predictions, by_split = {}, {}, {}
     for name, model in {**models, BASELINE: baseline}.items():
         predicted = np.empty_like(y)
         for split in splits:
@@ -56,13 +59,16 @@ def evaluate(
             for rows in np.split(split.test, range(_ROWS_A_STEP, len(split.test), _ROWS_A_STEP)):
                 predicted[rows] = fitted[name].predict(frame[rows].to_native())
                 progress(len(rows) if name in models else 0)
+        by_split[name] = [score(y[split.test], predicted[split.test]) for split in splits]
         predictions[name] = classes[predicted[tested]] if classifying else predicted[tested]
 
     truth = target[tested] if classifying else y[tested]
-    score: Callable[..., ClassScores | NumberScores] = score_classes if classifying else score_numbers
     scores = {name: score(truth, predicted) for name, predicted in predictions.items()}
-    warnings = tuple(_unlearned_classes(classes, y, splits)) if classifying else ()
-    return Evaluation(tested, truth, predictions, scores, fitted, warnings)
+    warnings = (
+        *find_leaks(table, y, splits),
+        *(_unlearned_classes(classes, y, splits) if classifying else ()),
+    )
+    return Evaluation(tested, truth, predictions, scores, by_split, fitted, warnings)
 
 
 def _unlearned_classes(classes: np.ndarray, codes: np.ndarray, splits: Sequence[Split]) -> Iterator[str]:

@@ -13,6 +13,7 @@ class ClassScores:
     errors: int
     accuracy: float
     confusion: dict[Any, dict[Any, int]]  # rows by true class, then by predicted; zeros are left out
+    recall: dict[Any, float]  # the share of each true class that was predicted as such
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,8 @@ def score_classes(truth: np.ndarray, predicted: np.ndarray) -> ClassScores:
     for (true_class, predicted_class), rows in sorted(pairs.items()):
         confusion.setdefault(true_class, {})[predicted_class] = rows
     errors = int((truth != predicted).sum())
-    return ClassScores(errors, (len(truth) - errors) / len(truth), confusion)
+    recall = {true: counts.get(true, 0) / sum(counts.values()) for true, counts in confusion.items()}
+    return ClassScores(errors, (len(truth) - errors) / len(truth), confusion, recall)
 
 
 def score_numbers(truth: np.ndarray, predicted: np.ndarray) -> NumberScores:

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from nearkin.errors import InputError
 from nearkin.model.cells import distinct_and_codes, read_cells
-from nearkin.model.gate import RawTable, read_target
+from nearkin.model.gate import RawTable, read_target, target_name
 from nearkin.model.schema import Columns, Schema, learn_schema
 from nearkin.table.table import Kind
 
@@ -31,12 +31,17 @@ class TableModel(BaseEstimator, ABC):
             table, categorical=self.categorical, ignore=self.ignore, keep=self.keep
         )
         self._learn(schema, columns, self._encode_target(read_target(y, table.rows)))
-        self.schema_, self.notes_, self.n_features_in_ = schema, list(schema.notes), len(schema.names)
-        if schema.named:
-            self.feature_names_in_ = np.array(schema.names, dtype=object)
+        self._adopt(schema, target_name(y))
         for note in self.notes_:
             logger.info(note)
         return self
+
+    def _adopt(self, schema: Schema, target: str) -> None:
+        """The last step of fitting or loading."""
+        self.target_name_ = target
+        self.schema_, self.notes_, self.n_features_in_ = schema, list(schema.notes), len(schema.names)
+        if schema.named:
+            self.feature_names_in_ = np.array(schema.names, dtype=object)
 
     @abstractmethod
     def _encode_target(self, target: np.ndarray) -> np.ndarray: ...

@@ -95,3 +95,9 @@ def read_target(target: Any, rows: int) -> np.ndarray:
             f"{blank.argmax()}. Drop those rows: there is nothing to learn from them."
         )
     return values
+
+
+def target_name(target: Any) -> str:
+    column = nw.from_native(target, pass_through=True, allow_series=True)
+    names = column.columns if isinstance(column, nw.DataFrame) else [getattr(column, "name", None)]
+    return names[0] if isinstance(names[0], str) and names[0] else "target"

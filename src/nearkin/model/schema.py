@@ -75,13 +75,14 @@ class Schema:
 
     def encode(self, table: RawTable, reader: str = "the model") -> list[np.ndarray]:
         """One array for each feature. Columns are found by name if both tables have names."""
-        found = zip(self.features, self._positions(table, reader), strict=True)
+        found = zip(self.features, self.positions(table, reader), strict=True)
         return [
             feature.encode(table.cells(position, categorical=feature.kind is Kind.CATEGORY))
             for feature, position in found
         ]
 
-    def _positions(self, table: RawTable, reader: str) -> list[int]:
+    def positions(self, table: RawTable, reader: str = "the model") -> list[int]:
+        """Where each feature is in a table of new rows."""
         if not (self.named and table.named):
             if len(table.names) != len(self.names):
                 raise InputError(
@@ -103,7 +104,9 @@ def learn_schema(
     table: RawTable, *, categorical: Columns = None, ignore: Columns = None, keep: Columns = None
 ) -> tuple[Schema, list[np.ndarray]]:
     """The schema of a training table, and that table encoded by it."""
-    as_categories, dropped, kept = (_chosen(columns, table.names) for columns in (categorical, ignore, keep))
+    as_categories, dropped, kept = (
+        chosen_positions(columns, table.names) for columns in (categorical, ignore, keep)
+    )
     columns = {
         position: table.cells(position, categorical=position in as_categories)
         for position in range(len(table.names))
@@ -124,12 +127,12 @@ def learn_schema(
         for position, cells in used.items()
         if position not in as_categories and _spells_numbers(cells.labels)
     ]
-    features = tuple(_feature(position, cells) for position, cells in used.items())
+    features = tuple(feature_of(position, cells) for position, cells in used.items())
     schema = Schema(table.names, table.named, features, tuple(notes))
     return schema, [feature.encode(used[feature.position]) for feature in features]
 
 
-def _chosen(columns: Any, names: Sequence[str]) -> set[int]:
+def chosen_positions(columns: Any, names: Sequence[str]) -> set[int]:
     positions = {name: position for position, name in enumerate(names)}
 
     def locate(column: Any) -> int:
@@ -164,7 +167,7 @@ def _spells_numbers(labels: tuple[str, ...]) -> bool:
         return False
 
 
-def _feature(position: int, cells: Cells) -> Feature:
+def feature_of(position: int, cells: Cells) -> Feature:
     if len(cells.filled) == 0:  # its kind is unknown, and a category can take whatever comes later
         return Feature(cells.name, position, Kind.CATEGORY)
     origin = 0

@@ -1,0 +1,141 @@
+"""The comparable rows behind an answer. They are the computation itself, not a story about it."""
+
+import shutil
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+from rich.cells import cell_len
+
+from nearkin.model.answers import Answer
+from nearkin.table.wording import counted
+from nearkin.text import aligned, number_format, rounded, visible, written
+
+_BALANCED = "Nearer rows weigh more, and so do rows whose differences offset those of the rest."
+_WIDEST_CELL = 24
+_COLUMNS_NAMED = 5
+_WORTH_NAMING = 0.15  # of a distance
+
+
+@dataclass(frozen=True)
+class Neighbor:
+    row: int  # from 0; the first, if there are several
+    count: int  # of identical rows with this target
+    distance: float
+    weight: float  # of them all. The weights of an explanation add up to 1.
+    target: Any
+    values: dict[str, Any]
+    parts: dict[str, float]  # of the distance, by column
+
+
+@dataclass(frozen=True, repr=False)
+class NeighborExplanation(Answer):
+    values: dict[str, Any]  # of the new row
+    neighbors: tuple[Neighbor, ...]  # nearest first; none if the answer is the baseline
+    importances: dict[str, float]  # the model's, largest first
+    balanced: bool  # whether the weights also lean to offset the neighbours' differences
+
+    def __repr__(self) -> str:
+        return "\n".join([*self.lines(), *(visible(f"Warning: {warning}") for warning in self.warnings)])
+
+    @property
+    def votes(self) -> dict[Any, float]:
+        """The total weight of each target, largest first."""
+        totals: dict[Any, float] = {}
+        for neighbor in self.neighbors:
+            totals[neighbor.target] = totals.get(neighbor.target, 0) + neighbor.weight
+        return dict(sorted(totals.items(), key=lambda pair: -pair[1]))
+
+    def lines(self, *, most: int = 10, first_row: int = 0, compared: bool = True) -> list[str]:
+        """As text for a terminal. Without `compared`, rows are shown by their captions alone."""
+        if not self.neighbors:
+            return [visible(self.headline())]
+        above = [self.headline(), self._method(), ""]
+        below = [*self._rest(most), *(["", *self._columns_that_count()] if compared else [])]
+        return [*map(visible, above), *self._table(most, first_row, compared), *map(visible, below)]
+
+    def _method(self) -> str:
+        count = sum(neighbor.count for neighbor in self.neighbors)
+        rows = "the nearest row" if count == 1 else f"the {count:,} nearest rows"
+        if self.probabilities is None:
+            return f"This is the value of {rows}." if count == 1 else f"This is the weighted mean of {rows}."
+        return f"The vote of {rows}: {_shares(self.votes)}."
+
+    def _table(self, most: int, first_row: int, compared: bool) -> list[str]:
+        shown = self.neighbors[:most]
+        distance = number_format(neighbor.distance for neighbor in shown)
+        fixed = [
+            ["row", "new", *(_rows(neighbor, first_row) for neighbor in shown)],
+            ["weight", "", *(f"{neighbor.weight:.1%}" for neighbor in shown)],
+            ["distance", "", *(distance(neighbor.distance) for neighbor in shown)],
+            [self.target, "", *(written(neighbor.target) for neighbor in shown)],
+        ]
+        last = [["differs most in", "", *map(self._differences, shown)]] if compared else []
+        room = shutil.get_terminal_size((120, 0)).columns - sum(map(_width, fixed + last))
+        captions = [name for name in shown[0].values if name not in self.importances]
+        right = [0, 1, 2, *([3] if self.probabilities is None else [])]
+        for count, name in enumerate([*captions[:1], *(self.importances if compared else [])]):
+            cells = [neighbor.values[name] for neighbor in shown]
+            own = written(self.values[name]) if name in self.values else ""
+            column = [_cut(cell) for cell in (name, own, *map(written, cells))]
+            if (room := room - _width(column)) < 0 and count >= 2:
+                break
+            right += [len(fixed)] if any(isinstance(cell, int | float) for cell in cells) else []
+            fixed.append(column)
+        header, *rows = zip(*fixed, *last, strict=True)
+        return aligned(header, rows, right=right)
+
+    def _differences(self, neighbor: Neighbor) -> str:
+        largest = Counter(neighbor.parts).most_common(2)
+        if not largest[0][1] > 0:
+            return "nothing"
+        named = [largest[0], *(pair for pair in largest[1:] if pair[1] >= _WORTH_NAMING * neighbor.distance)]
+        return ", ".join(
+            f"{_cut(name)} (blank)"
+            if None in (self.values[name], neighbor.values[name])
+            else f"{_cut(name)} {part / neighbor.distance:.0%}"
+            for name, part in named
+        )
+
+    def _rest(self, most: int) -> list[str]:
+        rest = self.neighbors[most:]
+        if not rest:
+            return []
+        weight = sum(neighbor.weight for neighbor in rest)
+        text = f"and {counted(sum(n.count for n in rest), 'more row')}, with {weight:.1%} of the weight"
+        if self.probabilities is None and weight:
+            text += f" and a mean of {rounded(sum(n.weight / weight * n.target for n in rest))}"
+        return [text]
+
+    def _columns_that_count(self) -> list[str]:
+        alike = [
+            name
+            for name in self.importances
+            if self.values[name] is not None
+            and all(neighbor.values[name] == self.values[name] for neighbor in self.neighbors)
+        ]
+        same = ", ".join(f"{name} {written(self.values[name])}" for name in alike[:_COLUMNS_NAMED])
+        more = f" and {len(alike) - _COLUMNS_NAMED:,} more" if len(alike) > _COLUMNS_NAMED else ""
+        return [
+            *([_BALANCED] if self.balanced else []),
+            *([f"All share the new row's {same}{more}."] if alike else []),
+            f"What counts in the distance: {_shares(self.importances)}.",
+        ]
+
+
+def _shares(shares: dict[Any, float]) -> str:
+    named = [f"{written(name)} {share:.0%}" for name, share in list(shares.items())[:_COLUMNS_NAMED]]
+    return ", ".join(named) + (f" and {len(shares) - len(named):,} more" if len(shares) > len(named) else "")
+
+
+def _rows(neighbor: Neighbor, first_row: int) -> str:
+    return f"{neighbor.row + first_row}" + (f" (x{neighbor.count:,})" if neighbor.count > 1 else "")
+
+
+def _cut(text: str) -> str:
+    """Keeps the end, where file names and codes differ."""
+    return text if len(text) <= _WIDEST_CELL else f"{text[: _WIDEST_CELL - 13]}...{text[-10:]}"
+
+
+def _width(column: list[str]) -> int:
+    return 2 + max(map(cell_len, column))

@@ -1,0 +1,57 @@
+"""Balances the comparables, as a valuer would.
+
+If most neighbours are smaller than the new home, their mean rent is too low. A straight-line trend scores
+every row, and the votes lean towards the side that has too few, until their mean score is near the new
+row's. The trend only moves weight among real rows: the answer is still their weighted mean.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+_PENALTIES = np.geomspace(0.01, 1e4, 13)
+_MOST_TERMS = 256
+_CAUTION = 0.02  # of the target's variance: neighbours whose scores vary by less are hardly moved
+_LEAST_LEAN = 0.02  # every neighbour keeps a vote
+_ROWS_IN_CACHE = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Trend:
+    """One entry for each coordinate. Beyond the range that it was fitted on, the trend is flat."""
+
+    low: np.ndarray
+    high: np.ndarray
+    slopes: np.ndarray
+
+    def scores(self, points: np.ndarray) -> np.ndarray:
+        """In standard deviations of the target. No matrix product: its last bit depends on the batch."""
+        blocks = np.split(points, range(_ROWS_IN_CACHE, len(points), _ROWS_IN_CACHE))
+        terms = ((block.clip(self.low, self.high) - self.low) * self.slopes for block in blocks)
+        return np.concatenate([block.sum(axis=1) for block in terms])
+
+
+def fit_slopes(coordinates: np.ndarray, target: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Ridge regression, easier on the heavier coordinates, by generalised cross-validation."""
+    terms = np.argsort(-weights, kind="stable")[:_MOST_TERMS]
+    design = (coordinates[:, terms] - coordinates[:, terms].mean(axis=0, dtype=np.float64)) * weights[terms]
+    centred = (target - target.mean(dtype=np.float64)) / (target.std(dtype=np.float64) or 1)
+    strengths, directions = np.linalg.eigh(design.T @ design)
+    reach = directions.T @ (design.T @ centred)
+    damping = 1 / (strengths + _PENALTIES[:, None])
+    left = centred @ centred - (reach**2 * damping * (2 - strengths * damping)).sum(axis=1)
+    freedom = np.maximum(len(target) - 1 - (strengths * damping).sum(axis=1), 1e-6)
+    slopes = np.zeros(len(weights), np.float32)  # which rounds away what the number of threads may change
+    slopes[terms] = directions @ (reach * damping[np.argmin(left / freedom**2)]) * weights[terms]
+    return slopes
+
+
+def lean(offsets: np.ndarray, mean: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """The factor for each vote, from its row's score less the new row's.
+
+    `mean` gives each voter the weighted mean of a quantity over all who vote on the same row.
+    """
+    bias = mean(offsets)
+    deviations = offsets - bias
+    return np.maximum(1 - bias * deviations / (mean(deviations**2) + _CAUTION), _LEAST_LEAN)

@@ -1,0 +1,59 @@
+"""nearkin predict: one answer for each new row."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nearkin.cli import terminal
+from nearkin.cli.options import Coverage, Json, K, Model, New, Power, Scale, Source, Weights
+from nearkin.cli.reading import with_reading_options
+from nearkin.table.options import ReadOptions
+from nearkin.table.wording import counted
+
+
+@with_reading_options
+def predict(
+    source: Source,
+    new: New,
+    *,
+    model: Model = None,
+    k: K = None,
+    scale: Scale = None,
+    p: Power = None,
+    weights: Weights = None,
+    coverage: Coverage = 0.9,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE", help="Write the new rows here, with their answers."),
+    ] = None,
+    json: Json = False,
+    reading: ReadOptions,
+) -> None:
+    """Predict each new row, with a probability or an interval.
+
+    \b
+    nearkin predict sample:penguins bill_length_mm=45 island=Dream
+    nearkin predict rents.nearkin new.csv -o answers.csv
+    """
+    from nearkin.cli import answer_sheet
+    from nearkin.cli.question import ask, tell_warnings
+    from nearkin.cli.recipe import Recipe
+    from nearkin.model.intervals import exact_share
+    from nearkin.table.writing import check_output, write_table
+
+    exact_share(coverage)  # refusals come before the long work, not after it
+    if output is not None:
+        check_output(output, [source, *new])
+    question = ask(source, new, reading, Recipe(model, k, scale, p, weights))
+    with terminal.progress_bar("Predicting"):
+        answers = question.model.answer(question.rows, coverage)
+
+    if output is not None:
+        write_table(answer_sheet.as_table(question.new, answers), output, [source, *new])
+        terminal.tell(f"Wrote {counted(len(answers), 'prediction')} to {output}.")
+    if json:
+        question.print_json("predictions", [question.as_json(*numbered) for numbered in enumerate(answers)])
+    elif output is None:
+        answer_sheet.print_text(question.new, answers)
+    tell_warnings(answers.warnings, str(output or "-o FILE or --json"))

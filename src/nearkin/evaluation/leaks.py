@@ -1,0 +1,61 @@
+"""Two ways in which a score can be better than any that new rows will see."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from nearkin.evaluation.splits import Split
+from nearkin.model.fingerprints import merge_identical
+from nearkin.model.gate import RawTable
+from nearkin.model.schema import learn_schema
+from nearkin.table.wording import counted, listed
+
+_SAMPLE = 20_000  # rows
+_RESTATES = 0.03  # of the mismatch that is left, against rows in random order
+_FEWEST_MISMATCHES = 5  # in random order; with fewer, a column could remove them all by chance
+
+
+def find_leaks(table: Any, target: np.ndarray, splits: Sequence[Split]) -> Iterator[str]:
+    """`target` is floats, or whole-number codes of classes."""
+    raw = RawTable(table)
+    schema, columns = learn_schema(raw, keep=raw.names)
+    restating = [schema.features[index].name for index in _restating(columns, target)]
+    if restating:
+        one = len(restating) == 1
+        yield (
+            f"{listed(restating)} {'alone gives' if one else 'each give'} the target almost exactly. If "
+            f"{'it restates' if one else 'they restate'} the target, or will not be known for new rows, "
+            "these scores are too good: pass --ignore COL."
+        )
+    _, kind_of_row = merge_identical([*columns, target])
+    copies = sum(int(np.isin(kind_of_row[split.test], kind_of_row[split.train]).sum()) for split in splits)
+    if copies:
+        share = copies / sum(len(split.test) for split in splits)
+        yield (
+            f"{counted(copies, 'tested row')} ({100 * share:.3g}%) had a duplicate among the training rows, "
+            "target included. If these are records entered twice, the scores are too good: remove the copies."
+        )
+
+
+def _restating(columns: Sequence[np.ndarray], target: np.ndarray) -> Iterator[int]:
+    """Sorted by a column that restates the target, nearly every row lies beside one with its target."""
+    sample = np.random.default_rng(0).permutation(len(target))[:_SAMPLE]
+    ranks = np.unique(target[sample], return_inverse=True)[1]
+
+    def mismatches(ordered: np.ndarray) -> np.ndarray:
+        steps = np.abs(np.diff(ordered))
+        if target.dtype.kind != "f":
+            steps = np.minimum(steps, 1)
+        elif ranks.max() > len(ranks) / 4:  # numbers that seldom repeat can be no closer than the next one
+            steps = np.maximum(steps - 1, 0)
+        return np.minimum(steps[1:], steps[:-1])
+
+    by_chance = mismatches(ranks)
+    if np.count_nonzero(by_chance) >= _FEWEST_MISMATCHES:
+        for index, values in enumerate(columns):
+            if (
+                mismatches(ranks[np.argsort(values[sample], kind="stable")]).sum()
+                <= _RESTATES * by_chance.sum()
+            ):
+                yield index

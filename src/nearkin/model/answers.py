@@ -1,0 +1,70 @@
+"""What any table model says about a new row."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from nearkin.model.intervals import percent
+from nearkin.text import rounded, written
+
+_CLASSES_NAMED = 3
+
+
+@dataclass(frozen=True)
+class Interval:
+    low: float
+    high: float
+    coverage: float
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A prediction, how sure it is, and why to doubt it. An explanation adds the reasons."""
+
+    target: str  # its name
+    prediction: Any
+    probabilities: dict[Any, float] | None  # from a classifier
+    interval: Interval | None  # from a regressor
+    warnings: tuple[str, ...]
+
+    def headline(self) -> str:
+        if self.probabilities is not None:
+            likeliest = sorted(self.probabilities.items(), key=lambda pair: -pair[1])[:_CLASSES_NAMED]
+            chances = ", ".join(f"{written(label)} {chance(p)}" for label, p in likeliest if p >= 0.005)
+            return f"{self.target}: {written(self.prediction)}  (probability: {chances or 'under 1%'})"
+        text = f"{self.target}: {rounded(self.prediction)}"
+        if self.interval is None or self.interval.high == float("inf"):
+            return text
+        digits = 4 if self.interval.high - self.interval.low > abs(self.prediction) / 20 else 6
+        low, high = rounded(self.interval.low, digits), rounded(self.interval.high, digits)
+        return f"{text}  ({percent(self.interval.coverage)} interval: {low} to {high})"
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """For many rows, by column. Iterating gives one `Answer` for each row."""
+
+    target: str
+    predictions: np.ndarray
+    warnings: list[list[str]]
+    probabilities: dict[Any, np.ndarray] | None = None
+    intervals: np.ndarray | None = None
+    coverage: float = 0.0
+
+    def __len__(self) -> int:
+        return len(self.predictions)
+
+    def __iter__(self) -> Iterator[Answer]:
+        for row, prediction in enumerate(self.predictions.tolist()):
+            chances = {label: p.item(row) for label, p in (self.probabilities or {}).items()}
+            interval = None
+            if self.intervals is not None:
+                interval = Interval(self.intervals.item(row, 0), self.intervals.item(row, 1), self.coverage)
+            yield Answer(self.target, prediction, chances or None, interval, tuple(self.warnings[row]))
+
+
+def chance(probability: float) -> str:
+    """Never rounded up to certainty."""
+    return ">99%" if 0.99 < probability < 1 else f"{probability:.0%}"

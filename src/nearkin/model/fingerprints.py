@@ -1,0 +1,59 @@
+"""Rows and columns known by their content, so that their order in a file cannot matter."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+
+def row_fingerprints(columns: Sequence[np.ndarray]) -> np.ndarray:
+    """64 bits for each row of encoded columns, equal for identical rows."""
+    prints = np.zeros(len(columns[0]), np.uint64)
+    for values in columns:
+        prints = _mixed(prints + _bits(values))
+    return prints
+
+
+def column_order(columns: Sequence[np.ndarray], target: np.ndarray, names: Sequence[str]) -> list[int]:
+    """Names decide only between columns that the content cannot tell apart."""
+    context = _bits(target)
+    prints = [_mixed(_bits(values) + _mixed(context)).sum() for values in columns]
+    if len(set(prints)) < len(prints):  # alike beside the target, they may still differ beside whole rows
+        for values, own in zip(columns, prints, strict=True):
+            context += _mixed(_bits(values) + own)
+        prints = [_mixed(_bits(values) + _mixed(context)).sum() for values in columns]
+    return sorted(range(len(columns)), key=lambda column: (prints[column], names[column]))
+
+
+def shuffled_rows(columns: Sequence[np.ndarray]) -> np.ndarray:
+    """A random order that is the same for any order of the same rows."""
+    by_content = np.argsort(row_fingerprints(columns))
+    return by_content[np.random.default_rng(0).permutation(len(by_content))]
+
+
+def merge_identical(columns: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """One row of each distinct kind, in an order set by content, and each row's position among these."""
+    prints = row_fingerprints(columns)
+    order = np.argsort(prints)
+    is_first = np.append(True, np.diff(prints[order]) != 0)
+    repeats = np.flatnonzero(~is_first)
+    these, those = order[repeats], order[repeats - 1]
+    for values in columns:  # different rows could share a fingerprint
+        is_first[repeats] |= _bits(values[these]) != _bits(values[those])
+    positions = np.empty(len(order), np.intp)
+    positions[order] = np.cumsum(is_first) - 1
+    return order[is_first], positions
+
+
+def _bits(values: np.ndarray) -> np.ndarray:
+    numbers = np.add(values, 0.0, dtype=np.float64)  # turns -0.0 into 0.0
+    numbers[np.isnan(numbers)] = np.nan  # of which there are many
+    return numbers.view(np.uint64)
+
+
+def _mixed(bits: np.ndarray) -> np.ndarray:
+    """SplitMix64: a one-to-one map in which each bit changes half of the others."""
+    bits = bits + np.uint64(0x9E3779B97F4A7C15)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        bits ^= bits >> np.uint64(shift)
+        bits *= np.uint64(factor)
+    return bits ^ (bits >> np.uint64(31))

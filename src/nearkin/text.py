@@ -1,0 +1,58 @@
+"""Values, amounts and tables as plain text, in which users' text stays text."""
+
+import math
+import re
+from collections.abc import Callable, Collection, Iterable, Sequence
+
+# Control characters, line separators, the marks that reorder text, and undecodable bytes of file names.
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def visible(text: str) -> str:
+    r"""One line of text, with whatever a terminal would act on spelled out, as in `\x1b` or `\n`."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found.group())[1:-1], text)
+
+
+def written(value: object) -> str:
+    """A table's value as its owner would write it: 80 and true, not 80.0 and True."""
+    if isinstance(value, float):
+        return f"{value:.15g}"
+    if isinstance(value, bool):
+        return str(value).lower()
+    return "(blank)" if value is None else str(value)
+
+
+def rounded(amount: float, digits: int = 6) -> str:
+    """A computed amount, to that many digits or to the unit."""
+    if not 1e-4 <= abs(amount) < 1e15:
+        return f"{amount:.{digits}g}"
+    decimals = max(0, digits - 1 - math.floor(math.log10(abs(amount))))
+    text = f"{amount:,.{decimals}f}"
+    return text.rstrip("0").rstrip(".") if decimals else text
+
+
+def number_format(amounts: Iterable[float]) -> Callable[[float], str]:
+    """One format for a column of amounts: their points line up, and the largest has four digits or more."""
+    largest = max((amount for amount in amounts if math.isfinite(amount)), default=0) or 1
+    if not 1e-4 <= largest < 1e15:
+        return "{:.3e}".format
+    return f"{{:,.{max(0, 3 - math.floor(math.log10(largest)))}f}}".format
+
+
+def aligned(
+    header: Sequence[str], rows: Iterable[Sequence[str]], *, right: Collection[int] = (), widest: int = 60
+) -> list[str]:
+    """The lines of a table. Columns at the positions in `right` align right; cells are cut to `widest`."""
+    from rich.cells import cell_len, set_cell_size
+
+    def fitted(cell: str) -> str:
+        cell = visible(cell)
+        return cell if cell_len(cell) <= widest else set_cell_size(cell, widest - 3) + "..."
+
+    def padded(cell: str, position: int) -> str:
+        padding = " " * (widths[position] - cell_len(cell))
+        return padding + cell if position in right else cell + padding
+
+    lines = [[fitted(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    return ["  ".join(padded(cell, at) for at, cell in enumerate(line)).rstrip() for line in lines]

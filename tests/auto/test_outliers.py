@@ -1,0 +1,58 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from nearkin import InputError, find_outliers
+from tests.homes import homes
+
+
+def changed(table, row, **cells):
+    return table.with_columns(table[name].clone().scatter(row, value) for name, value in cells.items())
+
+
+def test_an_ordinary_table_has_none_unless_asked_for():
+    assert find_outliers(homes(300), "rent") == []
+    found = find_outliers(homes(300), "rent", top=3)
+    assert [odd.kind for odd in found] == ["features"] * 3 + ["target"] * 3
+    assert found[0].score >= found[1].score >= found[2].score and found[3].score >= found[5].score
+
+
+def test_a_row_far_from_all_others_is_found_with_its_column():
+    (odd,) = find_outliers(changed(homes(300), 17, area=1500))
+    assert (odd.row, odd.kind) == (17, "features") and odd.reason.startswith('"area" is 1500, where')
+
+
+def test_an_ordinary_home_let_for_a_tenth_is_found_with_its_comparables():
+    table = homes(300)
+    table = changed(changed(table, 40, rent=table["rent"][40] / 10), 3, rent=None)
+    (odd,) = find_outliers(table, "rent")
+    assert (odd.row, odd.kind) == (40, "target")
+    rents = table["rent"].gather(odd.comparables)
+    assert odd.reason.endswith(f"comparable rows have {rents.min():g} to {rents.max():g}.")
+
+
+def test_a_mislabelled_row_is_found():
+    table = homes(300).with_columns(
+        rent=pl.when(pl.col("area") > 90).then(pl.lit("high")).otherwise(pl.lit("low"))
+    )
+    row = table["area"].arg_max()
+    odd = find_outliers(changed(table, row, rent="low").to_pandas(), "rent")[0]
+    assert (odd.row, odd.reason) == (row, '"rent" is "low", where all of its 10 comparable rows have "high".')
+
+
+def test_copies_hide_no_outlier_and_make_none():
+    assert [odd.row for odd in find_outliers(np.array([[2.0]] * 60 + [[2.01], [40]]))] == [61]
+    assert find_outliers(np.ones((20, 2)), top=3) == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"target": "rnt"}, 'Did you mean "rent"'),
+        ({"top": 0}, "at least 1"),
+        ({"target": [1.5]}, "name or position"),
+    ],
+)
+def test_bad_arguments_are_named(arguments, message):
+    with pytest.raises(InputError, match=message):
+        find_outliers(homes(20), **arguments)

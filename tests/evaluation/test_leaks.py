@@ -1,0 +1,34 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from nearkin.evaluation import folds
+from nearkin.evaluation.leaks import find_leaks
+from tests.homes import features_and_rent
+
+
+def leaks(table, target):
+    return list(find_leaks(table, target, folds(target, stratify=False, seed=0)))
+
+
+@pytest.mark.parametrize("rows", [40, 1000])
+def test_a_column_that_restates_the_target_is_named(rows):
+    table, rent = features_and_rent(rows)
+    band = (rent.to_numpy() // 500).astype(int)
+    for target, copy in [(rent.to_numpy(), -rent.log()), (band, rent), (band, pl.Series(band.astype(str)))]:
+        assert leaks(table, target) == []
+        (warning,) = leaks(table.with_columns(copy=copy), target)
+        assert warning.startswith('"copy" alone gives the target')
+
+
+def test_a_file_sorted_by_its_target_is_no_leak():
+    target = np.repeat([0, 1, 2], 100)
+    assert leaks(features_and_rent(300)[0], target) == []
+
+
+def test_duplicates_across_the_split_are_counted():
+    table, rent = features_and_rent(50)
+    rows = [*range(50), 0, 1, 2]
+    table, target = table.drop("id")[rows], rent.to_numpy()[rows]
+    (warning,) = find_leaks(table, target, folds(target, stratify=False, seed=None))
+    assert warning.startswith("6 tested rows (11.3%) had a duplicate")
