@@ -2,10 +2,11 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench clean
+.PHONY: demo test lint bench accuracy clean
 
 demo: $(VENV)/.has-core
 	$(BIN)/nearkin evaluate sample:penguins
+	$(BIN)/nearkin explain sample:penguins island=Dream bill_length_mm=43 flipper_length_mm=195
 
 test: $(VENV)/.has-dev
 	$(BIN)/python -m pytest -n auto
@@ -19,6 +20,9 @@ lint: $(VENV)/.has-dev
 # One part alone: make bench PARTS=search
 bench: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks $(PARTS)
+
+accuracy: $(VENV)/.has-core
+	$(BIN)/python -m benchmarks.accuracy
 
 clean:
 	rm -rf $(VENV) build dist
