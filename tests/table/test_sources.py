@@ -91,6 +91,10 @@ def test_a_workbook_keeps_its_values_exactly(load):
     ]
 
 
+def test_a_huge_number_in_a_workbook_is_no_code(load):
+    assert load(workbook(Sheet=[["a", "b"], [6e23, 1], [2, 5]])).frame["a"].to_list() == [6e23, 2]
+
+
 def test_sheets(load, refusal):
     book = workbook(One=[["a", "b"], [1, 2]], Two=[[], ["c", "d"], [3, 4], [5, 6], ["7o", 8]], Three=[])
     assert 'not "Two", "Three" (--sheet)' in load(book).notes[0]

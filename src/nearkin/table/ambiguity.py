@@ -54,7 +54,7 @@ def _choose(
     name, is_number = ways[0].column.name, ways[0].column.convention == "."
     row = int((ways[0].values != ways[1].values).arg_max() or 0)
     text = str(cells.frame[row, name])
-    if is_number and "." in text and cells.separator != ";":
+    if is_number and "." in text and cells.separator != ";" and not _suggests_thousands(cells, name):
         # Programs write 1.234 all the time. Where commas separate the cells, they could hardly do otherwise.
         usual = usual | {"."}
         proven = proven | {"."} if cells.separator == "," else proven
@@ -77,6 +77,11 @@ def _choose(
         f"{cells.place(row)}: {quoted(name)} holds {quoted(text)}, which can be read in more than one way, "
         f"and no other cell tells which.\nPass {remedies}."
     )
+
+
+def _suggests_thousands(cells: Cells, name: str) -> bool:
+    """`1.200` beside `950`, or in euros, may well be twelve hundred, whatever separates the cells."""
+    return cells.frame[name].cast(str).str.contains(r"^-?[0-9]{3}$|€").any()
 
 
 def _is_plainly_point(cells: Cells, name: str) -> bool:

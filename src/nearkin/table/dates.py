@@ -27,10 +27,15 @@ _MONTHS = {
     if name[:length] != "jui"  # June or July
 } | {"mrz": "3", "mrt": "3"}
 _TIME = (
-    r"[t ,]+(?<hour>[01]?\d|2[0-4]):(?<minute>[0-5]\d)(?::(?<second>[0-5]\d(?:[.,]\d+)?))? ?(?<half>[ap]m)?"
-    r" ?(?:z|utc|gmt)?(?:(?<sign>[+-])(?<zone_hour>[01]\d):?(?<zone_minute>[0-5]\d)?)?$"
+    r"[t ,]+(?<hour>[01]?\d|2[0-4]):(?<minute>[0-5]\d)(?::(?<second>[0-5]\d(?:[.,]\d+)?))? ?"
+    r"(?:(?<half>[ap])\.? ?m\.?)? ?(?:uhr|z|utc|gmt)?"
+    r"(?:(?<sign>[+-])(?<zone_hour>[01]?\d):?(?<zone_minute>[0-5]\d)?)?$"
 )
-_WEEKDAY = r"^(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?,? "
+_WEEKDAY = (
+    r"^(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?|\p{L}+(?:[td]ag|di|dì|-feira)"
+    r"|mittwoch|dimanche|lunes|martes|miércoles|jueves|viernes|s[áa]ba[dt]o|domingo|domenica),? "
+    r"| ?\([月火水木金土日]\)| ?星期."
+)
 # Each spelling of the three parts, and the orders that they can be in.
 _SPELLINGS = (
     (r"^(\d{4}) ?[-/.年년] ?(\d\d?) ?[-/.月월] ?(\d\d?)[日号일.]?$", ("ymd",)),
@@ -84,11 +89,10 @@ def _times(text: pl.Series) -> pl.Series:
     hour = (
         pl.when(pl.col("half").is_null())
         .then(part("hour"))
-        .otherwise(part("hour") % 12 + 12 * (pl.col("half") == "pm"))
+        .otherwise(part("hour") % 12 + 12 * (pl.col("half") == "p"))
     )
-    zone = (part("zone_hour") * 60 + part("zone_minute")) * pl.when(pl.col("sign") == "-").then(-1).otherwise(
-        1
-    )
+    sign = pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
+    zone = sign * (part("zone_hour") * 60 + part("zone_minute"))
     microseconds = (((hour * 60 + part("minute") - zone) * 60 + part("second")) * 1e6).round().cast(pl.Int64)
     return (
         text.str.extract_groups(_TIME)
@@ -96,6 +100,14 @@ def _times(text: pl.Series) -> pl.Series:
         .select(microseconds.cast(pl.Duration("us")))
         .to_series()
     )
+
+
+def are_seasons(texts: pl.Series) -> bool:
+    """`2011-12` is a month, but not beside `2012-13`."""
+    start, end = (
+        texts.str.extract_groups(r"^\d\d(\d\d)[-/](\d\d)$").struct.unnest().cast(pl.Int64, strict=False)
+    )
+    return ((start + 1) % 100 == end).fill_null(False).all()
 
 
 def parse_as_told(texts: pl.Series, told: str) -> pl.Series:

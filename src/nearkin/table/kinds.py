@@ -150,7 +150,7 @@ def _as_dates(words: Words, date_format: str | None) -> list[Reading]:
     strays = fit_none(parsed)
     if not words.told and strays.any():
         wrong, right = words.count(strays), words.count(~strays)
-        if not (wrong <= right / 4 or wrong == 1 < right):
+        if not (wrong <= right / 4 or wrong == 1 < right) or dates.are_seasons(words.distinct):
             return []
     return [
         words.reading(dates.narrowed(values), Column(words.name, Kind.DATE, convention=order))

@@ -11,14 +11,21 @@ _PLAIN_FORMS = {
     **{chr(zero + digit): str(digit) for zero in (0x660, 0x6F0, 0x966) for digit in range(10)},
     **dict.fromkeys("\u00a0\u2009\u202f\u3000", " "),
     **dict.fromkeys("−–", "-"),
+    **dict.fromkeys("▲△", "-"),  # as Japanese accounts write a loss
     "’": "'",
     "￥": "¥",
 }
-_MONEY = (
+MONEY = (
     r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|RMB|INR|CAD|AUD|BRL|SEK|NOK|DKK|PLN"
     r"|Rs\.?|kr\.?|zł|Kč|руб\.?|万?元|円|원)"
 )
 _MEASURE = r"(?:[%‰]|[km]?g|lbs?|oz|[kcm]?m[²³23]?|㎡|ft|sq ?ft|ml|km/h|mph|kWh?|°[CF]?|℃|min|平方?米|岁)"
+_ACCOUNTING = (
+    (r"([0-9][.,])-+", "${1}00"),  # `15,-` is a round amount, not a debt
+    (rf"^({MONEY}) *-$|^- *({MONEY})$", "${1}0${2}"),  # a spreadsheet's zero
+    (rf"^({MONEY})? *\((.+)\)$", "-${1}${2}"),
+    (r"^(.+)-$", "-${1}"),
+)
 
 
 def plain_forms(texts: pl.Series) -> pl.Series:
@@ -27,8 +34,10 @@ def plain_forms(texts: pl.Series) -> pl.Series:
 
 def split_units(texts: pl.Series) -> tuple[pl.Series, pl.Series]:
     """Each text without its currency or unit and with its minus sign in front; and that unit."""
-    text = plain_forms(texts).str.replace(r"^\((.+)\)$", "-$1").str.replace(r"^(.+)-$", "-$1")
-    before, after = rf"^([+-]?) ?({_MONEY}) ?", rf"([0-9]) ?({_MONEY}|{_MEASURE})$"
+    text = plain_forms(texts)
+    for spelling, plain in _ACCOUNTING:
+        text = text.str.replace(spelling, plain)
+    before, after = rf"^([+-]?) *({MONEY}) *", rf"([0-9]) *({MONEY}|{_MEASURE})$"
     units = text.str.extract(before, 2).fill_null(text.str.extract(after, 2))
     return text.str.replace(before, "$1").str.replace(after, "$1"), units
 

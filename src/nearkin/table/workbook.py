@@ -61,9 +61,10 @@ def _exact_text(book: fastexcel.ExcelReader, sheet: fastexcel.ExcelSheet) -> pl.
     truths = _load(book, sheet.name, "boolean").to_polars()
     columns = []
     for text, number, truth in zip(texts, numbers, truths, strict=True):
-        is_fraction = truth.is_not_null() & (number % 1 != 0).fill_null(False)  # a text cell has no truth
+        # A text cell has no truth. A huge number, written in full, would pass for a code.
+        is_inexact = truth.is_not_null() & ((number % 1 != 0) | (number.abs() >= 1e18)).fill_null(False)
         # A stored 1.234 is never a thousand and more; the added zero says so.
         exact = number.cast(pl.String).str.replace(POINT_OR_THOUSANDS, "${0}0")
-        columns.append(exact.zip_with(is_fraction, text).alias(text.name))
+        columns.append(exact.zip_with(is_inexact, text).alias(text.name))
     # A time of day is stored as a moment of Excel's day zero.
     return pl.DataFrame(columns).select(pl.all().str.strip_prefix("1899-12-31 "))
