@@ -27,6 +27,12 @@ ROWS = [("Ash", 1.5, 10), ("Elm", 2.25, 20), ("Oak", 4, 35)]
         (CLEAN + "合计,,65\n", "total row on line 5"),
         (CLEAN + "Yhteensä,7.75,65\n", "total row on line 5"),
         (CLEAN + ",7.75,65\n", "total row on line 5"),
+        (CLEAN + "合 计,,65\n", "total row on line 5"),
+        (CLEAN + "Insgesamt,3.1,65\n", "total row on line 5"),
+        (CLEAN + "Total,7.75,65\nAll prices in euros,,\n", "total row on line 5"),
+        (CLEAN + "*provisional,,\n", "below the table"),
+        (",mean,sum\n,area,price\nname,,\n" + BODY, "line 1, above the table"),
+        (",mean,mean\n,area,price\nname,,\n" + BODY, "line 1, above the table"),
         (CLEAN + "Total,2.58,65\n", "total row on line 5"),
         (CLEAN + "Total,7.75,65\nAverage,2.58,21.7\n", "2 total rows"),
         ("name,area,price\nTotal,7.75,65\n" + BODY, "total row on line 2"),
@@ -52,6 +58,7 @@ def test_what_surrounds_a_table_is_skipped_with_a_note(load, text, note):
         CLEAN.rstrip(),
         "".join(f'"{line}"\n' for line in CLEAN.splitlines()),
         CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n", "\r\r\n"),
         CLEAN.replace("\n", ",\n"),
         CLEAN.replace("\n", ",\n", 1),
         "name,area,price\n" + BODY.replace("\n", ",\n"),
@@ -76,6 +83,10 @@ def test_harmless_differences_need_no_note(load, text):
         ("young,soft\nold,hard\nyoung,hard\nold,soft\n", ["column_1", "column_2"], 4),
         ("age,lens\nold,hard\nyoung,hard\nold,soft\n", ["age", "lens"], 3),
         ("country,2019,2020\nPeru,1,2\nChad,3,5\n", ["country", "2019", "2020"], 2),
+        ("country,2020\nPeru,1.5\nChad,3\n", ["country", "2020"], 2),
+        ("Rome,2020\nOslo,1850\nBern,900\n", ["column_1", "column_2"], 3),
+        ("mpg\thp\nMazda RX4\t21\t110\nValiant\t18.1\t105\n", ["unnamed_1", "mpg", "hp"], 2),
+        ('"mpg" "hp"\n"Mazda RX4" 21 110\n"Valiant" 18.1 105\n', ["unnamed_1", "mpg", "hp"], 2),
         ("0,1\n1.5,2\n3.5,4\n", ["0", "1"], 2),
         (",x\n0,2.5\n1,4.5\n", ["unnamed_1", "x"], 2),
         ("a,a,,a_2\n1,2,3,4\n", ["a", "a_3", "unnamed_3", "a_2"], 1),
@@ -115,10 +126,36 @@ def test_options_override_the_guesses(load):
         "score,grade\n1,poor\n5,good\n3,average\n",
         "name,x,y\nA,1,-1\nB,-1,1\nC,1,1\nD,1,1\n",
         "x,y\n1,1\n2,2\n3,3\n",
+        "team,goals\nA,1\nB,1\nC,1\nD,1\nE,2\nF,6\n",
+        "film,genre,gross\nAlien,space,100\nJaws,sea,470\nUp,sky,700\nTotal Recall,,261\n",
+        "film,genre,gross\nAlien,space,100\nJaws,sea,470\nUp,sky,700\nTotal Recall,,\n",
     ],
 )
 def test_data_that_resembles_a_total_is_kept(load, text):
     assert load(text).frame.height == text.count("\n") - 1
+
+
+@pytest.mark.parametrize(
+    ("part", "whole"), [("Ergebnis", "Gesamtergebnis"), ("汇总", "总计"), ("集計", "総計")]
+)
+def test_the_subtotals_that_excel_inserts_are_skipped(load, part, whole):
+    text = f"area,town,n\nN,a,1\nN,b,2\nN {part},,3\nS,c,4\nS,d,7\nS {part},,11\n{whole},,14\n"
+    assert load(text).frame["n"].to_list() == [1, 2, 4, 7]
+
+
+def test_wavelengths_are_a_header(load):
+    names = [f"{400 + 1.3 * step:.1f}" for step in range(12)]
+    table = load("\n".join(map(",".join, [names, ["0.2", "0.1"] * 6, ["0.3", "0.5"] * 6])))
+    assert (table.frame.columns, table.notes) == (names, ("Took line 1 for the header (--no-header).",))
+
+
+def test_a_cell_of_two_lines_is_no_gap_above_a_remark(load):
+    assert load('name,note,age\nAl,x,3\nBo,"a\nb",5\nCy,,\n').frame["name"].to_list() == ["Al", "Bo", "Cy"]
+
+
+@pytest.mark.parametrize("top", [",name,score\na,Al,absent", "id,name,score\nUSA,ALI,TBA"])
+def test_a_first_row_with_a_word_for_a_number_is_no_header_and_no_units(refusal, top):
+    assert 'line 2: "score" holds' in refusal(top + "\nb,Bo,5\nc,Cy,6\nd,Di,9\n")
 
 
 def test_a_total_is_found_whatever_the_numbers_look_like(load):

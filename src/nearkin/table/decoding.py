@@ -15,7 +15,10 @@ _FOREIGN_WORD = re.compile(r"[A-Za-z]{0,15}[^\x00-\x7f](?:\w|[^\x00-\x7f]){0,15}
 def decode(raw: bytes, source: str, encoding: str | None, notes: list[str]) -> str:
     text = _as_told(raw, source, encoding) if encoding else _as_guessed(raw, source, notes)
     text = text.removeprefix("\ufeff").removesuffix("\x1a")  # the marks that Windows puts at either end
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    if "\r" not in text:
+        return text
+    # Python's csv module on Windows ends its lines in the first of these.
+    return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _as_guessed(raw: bytes, source: str, notes: list[str]) -> str:

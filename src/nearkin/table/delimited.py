@@ -14,6 +14,7 @@ from nearkin.table.cells import Cells
 from nearkin.table.decoding import decode
 from nearkin.table.options import ReadOptions
 from nearkin.table.separators import GAPS, NO_SEPARATOR, SPACES
+from nearkin.table.shapes import NUMBER, TEXT, shapes_of
 
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*\n', re.IGNORECASE)
 _WRAPPED_HEADER = re.compile(r'"[^\n,;\t|]*+[,;\t|][^\n]*"\n')
@@ -42,7 +43,9 @@ def read_delimited(raw: bytes, source: str, options: ReadOptions, *, shared_opti
     if separator == SPACES:
         text = text.removeprefix("# ")  # NumPy writes its header as a comment
     frame, lines, widths = _split(text, separator, source, skipped)
-    if _has_unnamed_index(frame, widths):
+    # Commas and bare spaces turn up inside cells, where one too many in every row is a fault.
+    may_have_row_names = separator == "\t" or (separator == SPACES and text.startswith('"'))
+    if _has_unnamed_index(frame, widths, may_be_text=may_have_row_names):
         frame, lines, widths = _split(f'""{separator}{text}', separator, source, skipped)
     return Cells(source, frame, lines, widths, separator, notes=notes)
 
@@ -57,11 +60,15 @@ def _with_separator(text: str) -> tuple[str, str]:
     return text, separator
 
 
-def _has_unnamed_index(frame: pl.DataFrame, widths: np.ndarray) -> bool:
-    """R and pandas print row numbers under a header that has no cell for them."""
+def _has_unnamed_index(frame: pl.DataFrame, widths: np.ndarray, *, may_be_text: bool) -> bool:
+    """R and pandas print row numbers or names under a header that has no cell for them."""
     if len(widths) < 3 or widths[0] < 2 or (widths[1:3] != widths[0] + 1).any():
         return False
-    numbers = frame[1:, 0].drop_nulls().cast(pl.Int64, strict=False)
+    index = frame[1:, 0].drop_nulls()
+    header, first_row = (shapes_of(frame.row(at)[: widths[at]]) for at in (0, 1))
+    if may_be_text and set(header) == {TEXT} and NUMBER in first_row and frame[1, -1]:
+        return index.is_unique().all()
+    numbers = index.cast(pl.Int64, strict=False)
     return any(numbers.equals(pl.Series(np.arange(len(numbers)) + first)) for first in (0, 1))
 
 

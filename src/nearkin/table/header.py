@@ -2,7 +2,7 @@
 
 from nearkin.table.cells import Cells
 from nearkin.table.options import ReadOptions
-from nearkin.table.shapes import TEXT
+from nearkin.table.shapes import NUMBER, TEXT
 from nearkin.table.table import Table
 from nearkin.table.top import Row, Top
 from nearkin.table.wording import quoted
@@ -33,12 +33,14 @@ def _guess_header(cells: Cells, top: Top, start: int, options: ReadOptions, like
         if has_header:
             cells.notes.append(f"Put --names in place of the header on {line} (--no-header).")
         return bool(has_header)
+    is_sure = has_header is not None and NUMBER not in top.rows[start].shapes
     if has_header is None:
         has_header = not top.recurs(start)
-        if has_header:
-            cells.notes.append(f"Took {line} for the header (--no-header).")
     if not has_header:
+        line = cells.line(top.first_data(start))
         cells.notes.append(f"Found no header: {line} looks like data (--header, --names).")
+    elif not is_sure:
+        cells.notes.append(f"Took {line} for the header (--no-header).")
     return has_header
 
 

@@ -15,7 +15,7 @@ from nearkin.table.options import ReadOptions
 from nearkin.table.shapes import TEXT, shapes_of
 from nearkin.table.table import Table
 from nearkin.table.top import Top
-from nearkin.table.totals import without_totals
+from nearkin.table.totals import is_called_total, without_totals
 from nearkin.table.wording import counted, listed, quoted
 
 _FOOTNOTE_MARKS = ("```", "#", "*", "(")
@@ -49,14 +49,18 @@ def _find_rows(
     top = Top(filled)
     start, has_header = find_header(filled, top, options, like)
     first = start + has_header
-    if has_header and (top.is_rule(first) or top.is_units(first)):
+    header = filled.frame.row(start) if has_header else (None,) * cells.frame.width
+    if has_header and start and top.names_index(first):
+        header = tuple(name or below for name, below in zip(header, filled.frame.row(first), strict=True))
+        first += 1
+    elif has_header and (top.is_rule(first) or top.is_units(first)):
         cells.notes.append(
             f"Skipped {filled.line(first)}, below the header: {listed(top.rows[first].filled)}."
         )
         first += 1
 
     is_data = np.zeros(len(blank), dtype=bool)
-    is_data[positions[first : _footer_start(filled, first)]] = True
+    is_data[positions[first : _footer_start(filled, first, positions)]] = True
     blank[: positions[start]] = False  # those above the table are no rows of it
     if like and cells.widths is not None:
         is_data |= _blank_questions(blank, cells.widths, is_data)
@@ -66,7 +70,6 @@ def _find_rows(
         raise InputError(
             f"{cells.source} has a header but no rows.\nIf {filled.line(start)} is data, pass --no-header."
         )
-    header = filled.frame.row(start) if has_header else [None] * cells.frame.width
     return replace(cells.rows(is_data), has_header=has_header), header, filled.width_of(start)
 
 
@@ -88,19 +91,19 @@ def _blank_questions(blank: np.ndarray, widths: np.ndarray, is_data: np.ndarray)
     return questions & ~tail if (questions & tail).sum() > 1 else questions
 
 
-def _footer_start(cells: Cells, first: int) -> int:
-    """Remarks below the table: lone texts after a gap, or marked as in `Source: ...` and `* ...`."""
+def _footer_start(cells: Cells, first: int, positions: np.ndarray) -> int:
+    """Remarks below the table: lone texts after a gap or a total, or marked as `Source: ...` or `* ...`."""
     height = end = cells.frame.height
-    if cells.frame.width == 1 or cells.lines is None:
+    if cells.frame.width == 1:
         return height
     for at in range(height - 1, max(first, height - _LONGEST_FOOTER - 1), -1):
         filled = [cell for cell in cells.frame.row(at) if cell]
         is_short, is_lone = cells.width_of(at) < cells.width_of(first), len(filled) == 1
         if not (is_short or is_lone) or shapes_of(filled[:1]) != [TEXT]:
             break
-        follows_gap = cells.lines[at] - cells.lines[at - 1] > 1
-        is_marked = _LABELLED.match(filled[0]) or (is_short and filled[0].startswith(_FOOTNOTE_MARKS))
-        if is_marked or (is_lone and follows_gap):
+        is_set_apart = positions[at] - positions[at - 1] > 1 or is_called_total(cells.frame.row(at - 1))
+        is_marked = _LABELLED.match(filled[0]) or filled[0].startswith(_FOOTNOTE_MARKS if is_short else "*")
+        if is_marked or (is_lone and is_set_apart):
             end, remark = at, filled[0]
     if end < height:
         rows = counted(height - end, "row")

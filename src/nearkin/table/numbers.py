@@ -15,15 +15,13 @@ _PLAIN_FORMS = {
     "’": "'",
     "￥": "¥",
 }
-MONEY = (
-    r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|RMB|INR|CAD|AUD|BRL|SEK|NOK|DKK|PLN"
-    r"|Rs\.?|kr\.?|zł|Kč|руб\.?|万?元|円|원)"
-)
+CURRENCY_CODES = "USD|EUR|GBP|CHF|JPY|CNY|RMB|INR|CAD|AUD|NZD|HKD|SGD|KRW|MXN|BRL|ZAR|SEK|NOK|DKK|PLN|CZK|HUF"
+_MONEY = rf"(?:[A-Z]{{0,2}}\p{{Sc}}|{CURRENCY_CODES}|Rs\.?|kr\.?|zł|Kč|руб\.?|万?元|円|원)"
 _MEASURE = r"(?:[%‰]|[km]?g|lbs?|oz|[kcm]?m[²³23]?|㎡|ft|sq ?ft|ml|km/h|mph|kWh?|°[CF]?|℃|min|平方?米|岁)"
 _ACCOUNTING = (
     (r"([0-9][.,])-+", "${1}00"),  # `15,-` is a round amount, not a debt
-    (rf"^({MONEY}) *-$|^- *({MONEY})$", "${1}0${2}"),  # a spreadsheet's zero
-    (rf"^({MONEY})? *\((.+)\)$", "-${1}${2}"),
+    (rf"^({_MONEY}) *-$|^- *({_MONEY})$", "${1}0${2}"),  # a spreadsheet's zero
+    (rf"^({_MONEY})? *\((.+)\)$", "-${1}${2}"),
     (r"^(.+)-$", "-${1}"),
 )
 
@@ -37,7 +35,7 @@ def split_units(texts: pl.Series) -> tuple[pl.Series, pl.Series]:
     text = plain_forms(texts)
     for spelling, plain in _ACCOUNTING:
         text = text.str.replace(spelling, plain)
-    before, after = rf"^([+-]?) *({MONEY}) *", rf"([0-9]) *({MONEY}|{_MEASURE})$"
+    before, after = rf"^([+-]?) *({_MONEY}) *", rf"([0-9]) *({_MONEY}|{_MEASURE})$"
     units = text.str.extract(before, 2).fill_null(text.str.extract(after, 2))
     return text.str.replace(before, "$1").str.replace(after, "$1"), units
 

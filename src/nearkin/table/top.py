@@ -6,19 +6,21 @@ The evidence is in the columns of values: a header has words above their numbers
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
 from nearkin.table.cells import Cells
 from nearkin.table.names import match_names
+from nearkin.table.numbers import CURRENCY_CODES
 from nearkin.table.shapes import BLANK, NUMBER, TEXT, shapes_of
 
 _ROWS, _COLUMNS = 60, 200  # how much of the top left corner is looked at
 _REMARK = re.compile(r"```|# |#$|.*[:：]$")
+_PLAIN = re.compile(r"[0-9]{1,9}([.,][0-9]+)?")
 _RULE = re.compile(r"[-=:+ ]{3,}")
 _UNIT = re.compile(
-    r"[(\[（].*[)\]）]|\W{1,3}|°[CF]|[A-Z]{3}|years?|days?|pcs|min|lbs?|kWh|mph|ppm|mmHg|[元岁米]|平方米"
+    r"[(\[（].*[)\]）]|\W{1,3}|°[CF]|years?|days?|pcs|min|lbs?|kWh|mph|ppm|mmHg|[元岁米]|平方米"
+    rf"|{CURRENCY_CODES}"
     r"|[kcmµ]?(m[²³23]?|[gslLWVA]|Pa|Hz)(/\w{1,3})?"
 )
 
@@ -67,7 +69,12 @@ class Top:
             row.shapes[column] == TEXT and not re.match(r"\d", row.cells[column] or "") for column in values
         ):
             return False
-        if all(len(set(other.filled)) < len(set(row.filled)) for other in above):
+        if self.names_index(at + 1):
+            return True
+        is_header_itself = len(set(above[-1].filled)) >= max(len(values), len(row.filled) - 1) and all(
+            above[-1].shapes[column] == TEXT for column in values
+        )
+        if not is_header_itself and all(len(set(other.filled)) < len(set(row.filled)) for other in above):
             return True
         no_data = all(other.shapes[column] != shape for other in above for column, shape in values.items())
         is_title = no_data or (len(above) == 1 and TEXT in above[0].shapes)
@@ -106,6 +113,14 @@ class Top:
             start -= 1
         return start
 
+    def names_index(self, at: int) -> bool:
+        """Below a header of several rows, pandas gives the names of its index a row of their own."""
+        if at + 1 >= len(self.rows) or self.rows[at - 2].line + 2 != self.rows[at].line:
+            return False
+        header, row = self.rows[at - 1 : at + 1]
+        count = len(row.filled)
+        return set(row.shapes[:count]) == {TEXT} and not any(header.cells[:count])
+
     def is_rule(self, at: int) -> bool:
         """The line that Markdown and database shells draw below a header."""
         filled = self.rows[at].filled if at < len(self.rows) else []
@@ -134,12 +149,19 @@ class Top:
     def _counts_columns(self, at: int, values: dict[int, str]) -> bool:
         """Years, wavelengths or pandas' `0,1,2` are names, above rows that are nothing of the sort."""
         columns = [column for column in values if self.rows[at].shapes[column] == NUMBER]
-        first, *below = ([_whole(row.cells[column]) for column in columns] for row in self.rows[at : at + 6])
+        first, *below = (
+            np.array([_plain(row.cells[column]) for column in columns]) for row in self.rows[at:]
+        )
+        if len(first) == 1:  # `country,2020`
+            is_alone = not any(abs(row[0] - first[0]) < 500 for row in below)
+            return _are_years(first) and is_alone and TEXT in self.rows[at].shapes
         if _are_years(first):
-            return not any(map(_are_years, below))
-        if not _step_evenly(first) or any(map(_step_evenly, below)):
+            return not any(map(_are_years, below[:5]))
+        if len(first) >= 10 and _is_ordered(first) and not any(map(_is_ordered, below[:5])):
+            return True
+        if not _steps_evenly(first) or any(map(_steps_evenly, below[:5])):
             return False
-        return len(first) >= 5 or (first[:2] == [0, 1] and all(None in row for row in below))
+        return len(first) >= 5 or (list(first[:2]) == [0, 1] and all((row % 1).any() for row in below[:5]))
 
 
 def _fitting(top: Cells) -> list[bool]:
@@ -170,16 +192,19 @@ def _is_labelled(filled: list[str]) -> bool:
     return len(filled) == 2 and (filled[0].startswith("#") or filled[1].endswith((":", "：")))
 
 
-def _whole(cell: str | None) -> int | None:
-    return int(cell) if cell and cell.isdecimal() and len(cell) < 10 else None
+def _plain(cell: str | None) -> float:
+    return float(cell.replace(",", ".")) if cell and _PLAIN.fullmatch(cell) else np.nan
 
 
-def _are_years(numbers: list[int | None]) -> bool:
-    years = [number for number in numbers if number and 1900 <= number <= 2100]
-    return len(set(years)) == len(numbers) > 1 and years in (sorted(years), sorted(years, reverse=True))
+def _is_ordered(numbers: np.ndarray) -> bool:
+    steps = np.diff(numbers)
+    return bool((steps > 0).all() or (steps < 0).all())
 
 
-def _step_evenly(numbers: list[int | None]) -> bool:
-    known = [number for number in numbers if number is not None]
-    steps = {after - before for before, after in pairwise(known)}
-    return len(known) == len(numbers) and len(steps) == 1 and min(steps) > 0
+def _are_years(numbers: np.ndarray) -> bool:
+    return len(numbers) > 0 and bool(np.isin(numbers, range(1900, 2101)).all()) and _is_ordered(numbers)
+
+
+def _steps_evenly(numbers: np.ndarray) -> bool:
+    steps = set(np.diff(numbers))
+    return len(steps) == 1 and min(steps) >= 1 and not (numbers % 1).any()

@@ -1,6 +1,7 @@
 """Rows that sum up others. Arithmetic decides, so any language will do and a company called Total stays."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from itertools import pairwise, takewhile
 
@@ -13,10 +14,13 @@ from nearkin.table.shapes import BLANK, NUMBER, TEXT, shapes_of
 from nearkin.table.wording import counted, quoted
 
 _AVERAGE = r"(?i)^(?:average|avg|mean|mittelwert|durchschnitt|moyenne|promedio|m[eé]dia|среднее|平均值?)\W*$"
-_LABEL = (
-    r"(?i)\b(?:(?:sub-?)?tota(?:ls?|le|al|ux)|sum|summe|gesamt\w*|insgesamt|zwischensumme|somme|suma|soma"
-    r"|summa|razem|celkem|toplam|итого|всего)\b|[合总總小共][计計]|总和|합계|" + _AVERAGE
+_WORD = (
+    r"\b(?:(?:sub-?)?tota(?:ls?|les?|al|ux)|sum|(?:zwischen|gesamt)?(?:summe|ergebnis)|gesamt(?:betrag)?"
+    r"|insgesamt|somme|suma|soma|summa|razem|celkem|toplam|итого?|всего)\b"
+    r"|[合总總総小共集]\s*[计計]|总和|汇总|합계"
 )
+_LABEL = rf"(?i){_WORD}|{_AVERAGE}"
+_BARE_LABEL = rf"(?i)^\W*(?:grand )?(?:{_WORD})(?: g[eé]n[eé]ral)?\W*$|{_AVERAGE}"  # not `Total Recall`
 _LABEL_COLUMNS = 5
 _NUMBER_COLUMNS = 50
 _LAST_ROWS = 3  # a subtotal, a total and an average
@@ -49,6 +53,10 @@ def without_totals(cells: Cells) -> Cells:
     rows = "the total row on" if len(totals) == 1 else f"{counted(len(totals), 'total row')}, the last on"
     cells.notes.append(f"Skipped {rows} {cells.line(max(totals))}: {_label(cells, max(totals))}.")
     return cells.rows(~np.isin(np.arange(last + 1), totals))
+
+
+def is_called_total(row: Sequence[str | None]) -> bool:
+    return pl.Series(row, dtype=pl.String).drop_nulls().head(1).str.contains(_BARE_LABEL).any()
 
 
 def _label(cells: Cells, row: int) -> str:
@@ -93,6 +101,11 @@ def _ends_in_unlabelled_total(frame: pl.DataFrame) -> bool:
     labels = [frame[:, at] for at, shape in enumerate(own) if shape == TEXT]
     if any((cells == cells[last]).sum() > 1 for cells in labels):
         return False
+    stated = [cell for cell, shape in zip(corner.row(1), own, strict=True) if shape == NUMBER]
+    if (
+        labels and sum(len(re.sub(r"\D", "", cell).lstrip("0")) for cell in stated) < 3
+    ):  # small counts add up by chance
+        return False
     if not labels and not any(now == BLANK != was for was, now in zip(above, own, strict=True)):
         return False
     return _Numbers(frame, last).is_telling(last, np.arange(last))
@@ -110,14 +123,17 @@ class _Numbers:
         """A total row may hold ratios beside its sums, or formulas whose results were never saved."""
         fits = list(self.fits(row, parts))
         filled = pl.Series(self.frame.row(row), dtype=pl.String).drop_nulls()
+        is_bare = is_called_total(self.frame.row(row))
         if not fits:
-            return len(filled) == 1 and self.frame.width > 2
+            return is_bare and len(filled) == 1 and self.frame.width > 2
         is_only_label = sum((cells == filled[0]).sum() for cells in self.frame) == 1
         if filled.head(1).str.contains(_AVERAGE).any():  # which is also a grade
             return is_only_label and all(fits) and (len(parts) >= 5 or len(parts) < row)
         mostly_sums = is_only_label and 2 * sum(fit > _Fit.MEAN for fit in fits) > len(fits)
         adds_up = max(fits) is _Fit.LONG_SUM or (max(fits) is _Fit.SUM and all(fits)) or mostly_sums
-        return adds_up or (is_only_label and len(filled) == len(fits) + 1 and self._lacks_text(row))
+        if adds_up or not (is_bare and is_only_label and len(filled) == len(fits) + 1):
+            return adds_up
+        return (max(fits) is _Fit.SUM and len(parts) > 2) or self._lacks_text(row)
 
     def _lacks_text(self, row: int) -> bool:
         """A total can be out of date, but it is still the only row with no text in some column."""
