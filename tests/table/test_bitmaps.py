@@ -51,6 +51,20 @@ def test_images_are_grey_and_labelled_by_subfolder(folder):
     assert load_table(folder(images)).frame.rows() == [(0, 128, "cat"), (0, 128, "cat"), (255, 9, "dog")]
 
 
+@pytest.mark.parametrize("top", ["", "pets/"])
+def test_a_picture_beside_the_classes_is_skipped(folder, top):
+    names = ["cat/1.png", "dog/1.png", "dog/2.png", "preview.png"]
+    table = load_table(folder({top + name: png([[0, 9]]) for name in names}))
+    assert table.frame["label"].to_list() == ["cat", "dog", "dog"]
+    assert f'Skipped 1 other file: "{top}preview.png".' in table.notes
+
+
+def test_a_label_ends_before_a_running_number(folder):
+    names = ["0.5_1.png", "cat (2).png", "cat.1.png", "dog-3.png", "old/dog_4.png"]
+    table = load_table(folder({f"pets/{name}": png([[0, 9]]) for name in names}))
+    assert table.frame["label"].to_list() == ["0.5", "cat", "cat", "dog", "dog"]
+
+
 def test_training_and_test_folders_are_no_labels(folder):
     table = load_table(folder({"testDigits/1_0.txt": "01", "trainingDigits/2_0.txt": "10"}))
     assert table.frame["label"].to_list() == ["1", "2"]

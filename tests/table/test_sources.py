@@ -1,5 +1,6 @@
 import gzip
 import io
+import struct
 import sys
 import zipfile
 from datetime import UTC, date, datetime, time
@@ -10,7 +11,7 @@ import pytest
 import xlsxwriter
 
 from nearkin.errors import InputError
-from nearkin.table import limits, load_table, read_table
+from nearkin.table import ReadOptions, limits, load_table, read_table
 
 CLEAN = "city,area\nRome,1.5\nOslo,2\n"
 ROWS = [("Rome", 1.5), ("Oslo", 2)]
@@ -34,6 +35,30 @@ def workbook(**sheets):
     return saved.getvalue()
 
 
+def old_workbook(rows):
+    """An .xls file of one cell, 1.5, in a sheet that declares this many rows."""
+
+    def record(kind, body=b""):
+        return struct.pack("<HH", kind, len(body)) + body
+
+    def part(kind, *records):
+        return record(0x809, struct.pack("<HH12x", 0x600, kind)) + b"".join(records) + record(0x0A)
+
+    def entry(name, kind, child, start, size):
+        name = f"{name}\0".encode("utf-16-le")
+        return struct.pack("<64sHBBiii36xiQ", name, len(name), kind, 1, -1, -1, child, start, size)
+
+    listing = part(0x05, record(0x85, struct.pack("<IHBB1s", 100, 0, 1, 0, b"S")))
+    extent, cell = struct.pack("<IIHH2x", 0, rows, 0, 256), struct.pack("<HHHd", 0, 0, 0, 1.5)
+    stream = listing.ljust(100, b"\0") + part(0x10, record(0x200, extent), record(0x203, cell))
+    mark = bytes.fromhex("d0cf11e0a1b11ae1")
+    header = struct.pack("<8s16x5H10x9i", mark, 0x3E, 3, 0xFFFE, 9, 6, 1, 1, 0, 4096, -2, 0, -2, 0, 0)
+    chains = struct.pack("<10i", -3, -2, *range(3, 10), -2)
+    folder = entry("Root Entry", 5, 1, -2, 0) + entry("Workbook", 2, -1, 2, 4096)
+    sectors = header.ljust(512, b"\xff") + chains.ljust(512, b"\xff") + folder.ljust(512, b"\0")
+    return sectors + stream.ljust(4096, b"\0")
+
+
 def parquet(columns):
     saved = io.BytesIO()
     pl.DataFrame(columns).write_parquet(saved)
@@ -44,7 +69,9 @@ def parquet(columns):
     "content",
     [
         gzip.compress(CLEAN.encode("utf-16")),
-        zipped({"homes.csv": CLEAN, "__MACOSX/._homes.csv": "junk"}),
+        zipped(
+            {"homes.csv": CLEAN, "__MACOSX/._homes.csv": "junk", "README.txt": "Homes", "Desktop.ini": ""}
+        ),
         workbook(Cover=[["Exported today"]], Homes=[["Homes"], [], ["city", "area"], *ROWS, ["Total", 3.5]]),
         parquet({"city": ["Rome", "Oslo"], "area": [1.5, 2]}),
     ],
@@ -76,6 +103,7 @@ def test_a_legacy_encoding_is_shown_to_be_checked_and_can_be_named(load, refusal
     polish = "miasto,n\nŁódź,1\n".encode("cp1250")
     assert load(polish, encoding="cp1250").frame["miasto"][0] == "Łódź"
     assert "line 2: this is not utf-8 text" in refusal(polish, encoding="utf-8")
+    assert "looks right (--encoding)" in refusal("ville,n\nOrléans,1\nNîmes,2\nSète,3o\n".encode("cp1252"))
     assert "--encoding" in refusal(CLEAN.encode("utf-16-le"))
 
 
@@ -102,6 +130,25 @@ def test_sheets(load, refusal):
     assert 'row 5: "c" holds "7o"' in refusal(book, sheet="two")
     assert "is empty" in refusal(book, sheet="Three")
     assert 'Its sheets are "One", "Two", "Three"' in refusal(book, sheet="Four")
+
+
+def test_a_path_goes_on_to_a_sheet_whatever_the_option_says(saved):
+    path = saved(workbook(Known=[["a", "b"], [1, 2]], New=[["a", "b"], [3, 4]]), "book.xlsx")
+    options = ReadOptions(sheet="Known")
+    known = load_table(path, options)
+    assert load_table(path / "New", options, known).frame.rows() == [(3, 4)]
+    assert 'Read the sheet "Known", not "New"' in load_table(path, options, known).notes[0]
+    with pytest.raises(InputError, match='no sheet "Old"'):
+        load_table(path / "Old", options, known)
+    with pytest.raises(InputError, match="no such file"):
+        load_table(saved(CLEAN) / "New")
+
+
+def test_the_index_of_pandas_comes_first_and_is_ignored(tmp_path):
+    pd = pytest.importorskip("pandas")
+    pd.DataFrame({"area": [1.5, 2, 4]}, index=[7, 0, 5]).to_parquet(tmp_path / "homes.parquet")
+    table = load_table(tmp_path / "homes.parquet")
+    assert (table.frame.columns, table.usable) == (["unnamed_1", "area"], ["area"])
 
 
 def test_parquet_keeps_its_types(load, refusal):
@@ -184,3 +231,10 @@ def test_a_damaged_file_is_refused(refusal):
     for whole in (gzip.compress(CLEAN.encode()), zipped({"a.csv": CLEAN}), workbook(Sheet=ROWS)):
         assert "cannot be read as" in refusal(whole[: len(whole) // 2])
     assert "cannot be read as Parquet" in refusal(b"PAR1" + bytes(20) + b"PAR1")
+
+
+def test_a_file_that_would_end_the_process_is_refused(load, refusal, capfd):
+    """The reader reserves memory for as many rows as a sheet declares."""
+    assert load(old_workbook(rows=1)).frame.rows() == [(1.5,)]
+    assert "it is damaged" in refusal(old_workbook(rows=2**32 - 1))
+    assert capfd.readouterr().err == ""

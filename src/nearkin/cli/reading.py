@@ -40,7 +40,7 @@ _OPTIONS = (
     _option("decimal", str, "MARK", "The decimal mark: a point or a comma."),
     _option("dates", str, "FORMAT", "How dates are written: dmy, mdy or a format such as %d/%m/%Y."),
     _option("encoding", str, "NAME", "The text encoding, such as cp1250."),
-    _option("sheet", str, "NAME", "The sheet of a workbook: its name, or its number from 1."),
+    _option("sheet", str, "NAME", "A sheet's name or number from 1. For one file alone: book.xlsx/NAME."),
 )
 
 

@@ -15,7 +15,7 @@ from nearkin.table.wording import counted, listed, quoted
 LABEL = "label"
 
 _IMAGE_ENDINGS = {".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pbm", ".pgm", ".ppm"}
-_PAPERWORK = re.compile(r"readme|licen[cs]e|copying|labels|classes", re.IGNORECASE)
+_AFTER_LABEL = re.compile(r"_.*|(?<=[^\W\d])[ .-]\d+$| \(\d+\)$")
 _SPLIT_FOLDER = re.compile(r"(?i:train(ing)?|test(ing)?|val(id|idation)?)(?![a-z])")
 
 
@@ -66,7 +66,8 @@ def _choose(members: list[files.Member], source: str, notes: list[str]) -> list[
     """The images or the text grids, whichever there are more of."""
     images = [member for member in members if is_image(member.path)]
     texts = [member for member in members if member.path.suffix.lower() == ".txt"]
-    chosen = max(images, [text for text in texts if not _PAPERWORK.fullmatch(text.path.stem)], key=len)
+    chosen = max(images, [text for text in texts if not files.is_paperwork(text.path)], key=len)
+    chosen = _without_loose(chosen)
     taken = {member.path for member in chosen}
     others = [member.path for member in members if member.path not in taken]
     if not chosen:
@@ -77,12 +78,27 @@ def _choose(members: list[files.Member], source: str, notes: list[str]) -> list[
     return chosen
 
 
+def _without_loose(members: list[files.Member]) -> list[files.Member]:
+    """A few pictures beside the folders of the classes, such as a preview, belong to none."""
+    outer = _outer_folder([member.path for member in members])
+    filed = [member for member in members if member.path.parent != outer]
+    has_classes = len({member.path.parent for member in filed}) > 1
+    return filed if has_classes and 2 * len(filed) > len(members) else members
+
+
+def _outer_folder(paths: list[PurePosixPath]) -> PurePosixPath | None:
+    """The folder that holds them all, if some lie in it directly."""
+    folders = {path.parent for path in paths}
+    top = min(folders, key=lambda folder: len(folder.parts), default=PurePosixPath())
+    return top if all(folder.is_relative_to(top) for folder in folders) else None
+
+
 def _labels(paths: list[PurePosixPath]) -> tuple[list[str], str]:
     folders = {path.parent.name for path in paths}
-    if len(folders) > 1 and "" not in folders and not all(map(_SPLIT_FOLDER.match, folders)):
+    if len(folders) > 1 and not _outer_folder(paths) and not all(map(_SPLIT_FOLDER.match, folders)):
         labels, origin = [path.parent.name for path in paths], "subfolder"
     else:
-        labels, origin = [path.stem.partition("_")[0] for path in paths], 'file name up to "_"'
+        labels, origin = [_AFTER_LABEL.sub("", path.stem) for path in paths], 'file name up to "_"'
     return [label.encode(errors="backslashreplace").decode() for label in labels], origin
 
 

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import sys
 import zipfile
 from collections.abc import Callable, Iterator
@@ -16,7 +17,8 @@ from nearkin.table import limits
 from nearkin.table.wording import cause, listed
 
 _CHUNK = 2**20
-_CLUTTER = {"__MACOSX", "Thumbs.db", "desktop.ini"}
+_CLUTTER = re.compile(r"\..*|__MACOSX|Icon\r|(eh)?thumbs\.db|desktop\.ini", re.IGNORECASE)
+_PAPERWORK = re.compile(r"(readme|licen[cs]e|copying|labels|classes)(\.(txt|md))?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -40,13 +42,13 @@ def reading(source: str, what: str) -> Iterator[None]:
 
 
 def locate(source: str | Path) -> tuple[Path, PurePosixPath]:
-    """The file or folder on disk, and the rest of the path if it goes on inside a zip."""
+    """The file or folder on disk, and the rest of the path if it goes on inside a zip or a workbook."""
     with reading(str(source), "a file"):
         path = Path(source).expanduser()
         if str(source) and path.exists():
             return path, PurePosixPath()
         for parent in path.parents:
-            if parent.is_file() and zipfile.is_zipfile(parent):
+            if parent.is_file():
                 return parent, PurePosixPath(*path.relative_to(parent).parts)
     raise InputError(f"{source}: no such file or folder.")
 
@@ -108,7 +110,7 @@ def zip_members(archive: zipfile.ZipFile, inside: PurePosixPath, source: str) ->
         if not entry.filename.endswith(("/", "\\")) and path.is_relative_to(inside)
     ]
     if inside.parts and not members:
-        tops = sorted({path.parts[0] for path in paths.values() if path.parts} - _CLUTTER)
+        tops = sorted({path.parts[0] for path in paths.values() if path.parts and not _is_clutter(path)})
         raise InputError(f"{source}: no such file or folder. The zip holds {listed(tops)}.")
     return _without_clutter(members)
 
@@ -129,8 +131,13 @@ def folder_members(folder: Path, source: str) -> list[Member]:
 
 def _without_clutter(members: list[Member]) -> list[Member]:
     """In order of name, so that a folder and its zip give the same rows."""
+    kept = (member for member in members if not _is_clutter(member.path))
+    return sorted(kept, key=lambda member: str(member.path))
 
-    def hidden(member: Member) -> bool:
-        return any(part.startswith(".") or part in _CLUTTER for part in member.path.parts)
 
-    return sorted((member for member in members if not hidden(member)), key=lambda member: str(member.path))
+def _is_clutter(path: PurePosixPath) -> bool:
+    return any(map(_CLUTTER.fullmatch, path.parts))
+
+
+def is_paperwork(path: PurePosixPath) -> bool:
+    return bool(_PAPERWORK.fullmatch(path.name))

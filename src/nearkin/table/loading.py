@@ -42,7 +42,11 @@ def load_table(source: str | Path, options: ReadOptions | None = None, like: Tab
     cells = read_cells(source, options, like)
     if cells.frame.is_empty():
         raise InputError(f"{cells.source} has no rows.")
-    return _new_rows(match_columns(cells, like), options, like) if like else _known_rows(cells, options)
+    try:
+        return _new_rows(match_columns(cells, like), options, like) if like else _known_rows(cells, options)
+    except InputError as error:  # a wrong encoding can be the true cause
+        doubts = [note for note in cells.notes if note.endswith("(--encoding).")]
+        raise InputError("\n".join([str(error), *doubts])) from None
 
 
 def typed_row(words: Sequence[str], options: ReadOptions | None = None, *, like: Table) -> Table:

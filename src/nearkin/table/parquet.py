@@ -1,6 +1,7 @@
 """A Parquet file, which states its own names and types."""
 
 import io
+import json
 
 import polars as pl
 
@@ -23,5 +24,13 @@ def read_parquet(raw: bytes, source: str) -> Cells:
         )
         limits.check_bytes(f"{source}, unpacked,", sum(column.item() for column in text_bytes))
         frame = lazy.collect()
-    frame.columns = unique_names(frame.columns)
+        index = _pandas_index(raw)
+    frame = pl.DataFrame(sorted(frame, key=lambda column: column.name not in index))
+    frame.columns = unique_names([None if name == "__index_level_0__" else name for name in frame.columns])
     return Cells(source, frame, stored=True).trimmed()
+
+
+def _pandas_index(raw: bytes) -> list[object]:
+    """pandas stores its index last, where it would be taken for the target."""
+    described = pl.read_parquet_metadata(io.BytesIO(raw)).get("pandas", "{}")
+    return list(json.loads(described).get("index_columns", []))

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from nearkin.errors import InputError
-from nearkin.table import bitmaps, files
+from nearkin.table import bitmaps, files, rehearsal
 from nearkin.table.cells import Cells
 from nearkin.table.delimited import read_delimited
 from nearkin.table.layout import find_table
@@ -17,6 +17,8 @@ from nearkin.table.workbook import read_workbook
 _GZIP = b"\x1f\x8b"
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 _OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
+_WORKBOOK = (*_ZIP, _OLD_WORKBOOK)
+_WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
 _PARQUET = b"PAR1"
 
 
@@ -34,19 +36,20 @@ def read_cells(source: str | Path, options: ReadOptions, like: Table | None) -> 
             return bitmaps.read_bitmaps(files.folder_members(path, name), name)
         raw = files.read_file(path, name)
     if raw.startswith(_ZIP):
-        return _from_zip(raw, inside, name, options, like)
-    return _from_bytes(raw, name, options, like)
+        archive = files.open_zip(raw, name)
+        if not _WORKBOOK_PARTS & set(archive.namelist()):
+            return _from_zip(files.zip_members(archive, inside, name), name, options, like)
+    if not inside.parts:
+        return _from_bytes(raw, name, options, like)
+    if not raw.startswith(_WORKBOOK):
+        raise InputError(f"{name}: no such file or folder.")
+    return find_table(_sheet(raw, name, str(inside), optional=False), options, like)
 
 
-def _from_zip(
-    raw: bytes, inside: PurePosixPath, source: str, options: ReadOptions, like: Table | None
-) -> Cells:
-    archive = files.open_zip(raw, source)
-    if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
-        return _from_bytes(raw, source, options, like)
-    members = files.zip_members(archive, inside, source)
-    if len(members) == 1 and not bitmaps.is_image(members[0].path):
-        return _from_bytes(members[0].read(), source, options, like)
+def _from_zip(members: list[files.Member], source: str, options: ReadOptions, like: Table | None) -> Cells:
+    data = [member for member in members if not files.is_paperwork(member.path)] or members
+    if len(data) == 1 and not bitmaps.is_image(data[0].path):
+        return _from_bytes(data[0].read(), source, options, like)
     return bitmaps.read_bitmaps(members, source)
 
 
@@ -56,11 +59,18 @@ def _from_bytes(raw: bytes, source: str, options: ReadOptions, like: Table | Non
     if not raw:
         raise InputError(f"{source} is empty.")
     if raw.startswith(_PARQUET) and (raw.endswith(_PARQUET) or source.lower().endswith(".parquet")):
+        rehearsal.rehearse(raw, source, rehearsal.PARQUET)
         return read_parquet(raw, source)
-    if raw.startswith((*_ZIP, _OLD_WORKBOOK)):
-        return find_table(read_workbook(raw, source, options.sheet, optional=bool(like)), options, like)
+    if raw.startswith(_WORKBOOK):
+        return find_table(_sheet(raw, source, options.sheet, optional=bool(like)), options, like)
     path = PurePosixPath(Path(source).name)
     if bitmaps.is_image(path) or (like and like.row_names and bitmaps.is_text_bitmap(path, raw)):
         cells = bitmaps.read_bitmaps([files.Member(path, len(raw), lambda: raw)], str(Path(source).parent))
         return replace(cells, source=source)
     return find_table(read_delimited(raw, source, options, shared_options=bool(like)), options, like)
+
+
+def _sheet(raw: bytes, source: str, wanted: str | int | None, *, optional: bool) -> Cells:
+    if raw.startswith(_OLD_WORKBOOK):
+        rehearsal.rehearse(raw, source, rehearsal.WORKBOOK, wanted)
+    return read_workbook(raw, source, wanted, optional=optional)

@@ -29,8 +29,9 @@ def read_workbook(raw: bytes, source: str, wanted: str | int | None, *, optional
         limits.check_shape(source, sheet.height, sheet.width)
         frame = _exact_text(book, sheet)
     notes = []
-    if not chosen and (others := [name for name in names if name != sheet.name]):
-        notes.append(f"Read the sheet {quoted(sheet.name)}, not {listed(others)} (--sheet).")
+    if (optional or not chosen) and (others := [name for name in names if name != sheet.name]):
+        remedy = "FILE/SHEET names another" if optional else "--sheet"
+        notes.append(f"Read the sheet {quoted(sheet.name)}, not {listed(others)} ({remedy}).")
     return Cells(source, frame, np.arange(1, frame.height + 1), notes=notes)
 
 
