@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nearkin.native.jit import method
+from nearkin.search.arrays import MOST_ROWS
 from nearkin.search.copies import Copies
 from nearkin.search.ranking import LANES, NO_ROW, comes_before, insert_sorted, sift_down
 
@@ -28,6 +29,11 @@ def limit(collector: Any, query: int) -> Any: ...
 def offer(collector: Any, query: int, distance: float, row: int, copies: Copies) -> None: ...
 
 
+@method
+def wanted(collector: Any) -> Any:
+    """A row that this many others are nearer than need not be offered."""
+
+
 class Nearest(NamedTuple):
     """The k nearest rows, for a small k: a sorted list for each query."""
 
@@ -42,6 +48,9 @@ class Nearest(NamedTuple):
 
     def limit(self, query: int) -> float:
         return self.distances[np.uint64(query), np.uint64(self.k - 1)]
+
+    def wanted(self) -> int:
+        return self.k
 
     def offer(self, query: int, distance: float, row: int, copies: Copies) -> None:
         while True:
@@ -81,6 +90,9 @@ class Count(NamedTuple):
     def limit(self, query: int) -> float:
         return self.radii[query]
 
+    def wanted(self) -> int:
+        return MOST_ROWS
+
     def offer(self, query: int, distance: float, row: int, copies: Copies) -> None:
         if distance <= self.radii[query]:
             self.counts[query] += copies.counts[row] if len(copies.counts) else 1
@@ -101,6 +113,9 @@ class Within(NamedTuple):
 
     def limit(self, query: int) -> float:
         return self.radii[query]
+
+    def wanted(self) -> int:
+        return MOST_ROWS
 
     def offer(self, query: int, distance: float, row: int, copies: Copies) -> None:
         while row >= 0 and distance <= self.radii[query]:

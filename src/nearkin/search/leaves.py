@@ -5,18 +5,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import types
 
-from nearkin.native.emit import Memory, Value, emitted
+from nearkin.native.emit import Memory, Value, Variable, constant, emitted, steps, when, where
 from nearkin.native.jit import helper, kernel
 from nearkin.native.target import VECTOR_BITS
 from nearkin.native.threads import each, slices
-from nearkin.native.vectors import lowest_bit, prefetch_row, scratch
+from nearkin.native.vectors import lane_numbers, lowest_bit, maximum, minimum, prefetch_row, scratch
 from nearkin.search.arrays import aligned_empty, frozen
-from nearkin.search.collectors import limit, offer
+from nearkin.search.collectors import limit, offer, wanted
 from nearkin.search.copies import Copies
-from nearkin.search.metrics import Norm, block_totals, decide, reach
+from nearkin.search.metrics import TINY, Norm, block_totals, decide, reach, root_of
 
 BLOCK = VECTOR_BITS // 16  # rows compared at once: four vectors
 
+_INFINITY_BITS = 0x7FF << 52
 _block_scratch = scratch(np.float64, BLOCK)
 
 
@@ -75,6 +76,26 @@ def _survivors(
     return (found <= furthest).bits()
 
 
+@emitted(types.int64)
+def _nearest_survivors(norm: Any, totals: Memory, count: Value, survivors: Value, wanted: Value) -> Value:
+    """Where far more of a block's `count` rows survive than are `wanted`, drop those that others outrank.
+
+    This spares a search that has no limit yet most of its insertions. Rows are ranked by the upper halves
+    of their totals' bits, so the next such half above the last wanted one is a true limit.
+    """
+    kept = Variable(survivors)
+    with when((survivors.apply("ctpop") - 4 > wanted) & norm.p.equals(norm.power)):
+        found = totals.load(0, BLOCK)
+        halves, outranked = (found.view(np.int64) >> 32).to(np.int32), Variable(constant(0, np.int32, BLOCK))
+        for lane in steps(0, count):
+            outranked.value += (halves > (totals.view(np.int64)[lane] >> 32).to(np.int32)).to(np.int32)
+        is_wanted = (outranked.value < wanted.to(np.int32)) & (lane_numbers(BLOCK) < count.to(np.int32))
+        last = where(is_wanted, halves, 0).fold(maximum).to(np.int64)
+        above = minimum((last + 1) << 32, _INFINITY_BITS).view(np.float64)
+        kept.value = survivors & (found <= reach.emit(norm, root_of.emit(norm, above + TINY))).bits()
+    return kept.value
+
+
 @helper
 def search_leaf(
     leaves: Leaves, start: int, stop: int, norm: Norm, copies: Copies, point: Any, collector: Any, query: int
@@ -86,8 +107,8 @@ def search_leaf(
         survivors = _survivors(
             norm, leaves.values, at, size, point, reach(norm, limit(collector, query)), totals
         )
-        if size - first < BLOCK:
-            survivors &= (1 << (size - first)) - 1
+        count = min(size - first, BLOCK)
+        survivors = _nearest_survivors(norm, totals, count, survivors & ((1 << count) - 1), wanted(collector))
         while survivors:
             lane = lowest_bit(survivors)
             survivors &= survivors - 1
