@@ -8,7 +8,7 @@ from nearkin.errors import InputError
 from nearkin.table.cells import Cells
 from nearkin.table.wording import quoted
 
-# The target, the task, and those who collected the data.
+# The target, the task, and the credit.
 _SAMPLES = {
     "penguins": (
         "species",
