@@ -78,6 +78,17 @@ def test_times_are_kept(load):
     )
 
 
+def test_neighbouring_columns_of_a_wide_table_do_not_mix(load):
+    kinds = [("1", 1), ("2.5", 2.5), ("3.0", 3), ("007", "007"), ("NaN", None), (str(2**53 + 1), 2**53 + 1)]
+    rows = [[f"c{at}" for at in range(60)], *[["4"] * 60] * 2000, [cell for cell, _ in kinds] * 10]
+    last = load("\n".join(map(",".join, rows))).frame.row(-1)
+    assert [(value, type(value)) for value in last] == [(value, type(value)) for _, value in kinds] * 10
+
+
+def test_a_wide_table_of_three_decimals_is_plain_numbers(load):
+    assert set(load(("1.250;" * 6000 + "\n") * 2).frame.row(0)) == {1.25}
+
+
 def test_a_kind_comes_from_all_the_cells(load):
     assert load(column_of(["72"] * 24_999 + ["72.5"])).frame["x"][-1] == 72.5
     assert load(column_of(["10001"] * 24_999 + ["02134"])).frame["x"][-1] == "02134"

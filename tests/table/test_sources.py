@@ -200,6 +200,7 @@ PAST_A_LIMIT = {
     "limit of 100,000 characters": lambda: "a,b\n1," + "x" * 100_001,
     "line 2: a cell is longer": lambda: 'a,b\n1,"x\n' + "1,2\n" * 50_000,
     "100,001 columns": lambda: "a," * 100_000 + "a\n" + "1," * 100_000 + "1\n",
+    "5,001 columns that are not plain numbers": lambda: "a," * 5000 + "a\n" + "b," * 5000 + "b\n",
     "the limit is 20,000,000": lambda: "a,b\n1,2" + "\n" * 20_000_002,
     "line 5,002: this row has 5,001 cells": lambda: "a,b\n" + "1,2\n" * 5000 + "1," * 5000,
     "nearly all of it is empty": lambda: workbook(Sheet={0: ["a"], 1_000_000: [None] * 16_000 + [1]}),

@@ -7,6 +7,7 @@ import polars as pl
 
 from nearkin.errors import InputError
 from nearkin.table import limits
+from nearkin.table.batches import batches
 from nearkin.table.wording import counted
 
 # Every kind of space, with the invisible marks and the NUL padding that exports leave around a value.
@@ -60,8 +61,11 @@ class Cells:
 
     def trimmed(self) -> "Cells":
         """Without the spaces around each text, and with every empty text a null."""
-        for column in self.frame:
-            if column.dtype == pl.String and (long := column.str.len_chars() > limits.MAX_CELL_LENGTH).any():
-                raise limits.cell_too_long(self.place(long.arg_true()[0]))
-        text = pl.col(pl.String).str.strip_chars(PADDING)
-        return replace(self, frame=self.frame.with_columns(pl.when(text != "").then(text)))
+        columns = {column.name: column for column in self.frame}
+        for batch in batches([column for column in columns.values() if column.dtype == pl.String]):
+            if (long := batch.texts.str.len_chars() > limits.MAX_CELL_LENGTH).any():
+                raise limits.cell_too_long(self.place(long.arg_true()[0] % batch.height))
+            texts = batch.texts.str.strip_chars(PADDING)
+            texts = texts.set((texts == "").fill_null(False), None)
+            columns.update({name: batch.part(texts, at) for at, name in enumerate(batch.names)})
+        return replace(self, frame=pl.DataFrame(columns))

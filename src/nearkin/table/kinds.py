@@ -3,7 +3,6 @@
 import polars as pl
 
 from nearkin.table import dates, numbers
-from nearkin.table.blanks import is_blank_word
 from nearkin.table.categories import read_categories
 from nearkin.table.cells import Cells
 from nearkin.table.ignoring import is_named_like_id
@@ -22,8 +21,6 @@ def read_column(
     """Every reading that fits all the cells: one, unless the column is ambiguous."""
     if told:
         return _as_told(texts, cells, told, date_format)
-    if not (cells.stored or date_format) and (plain := _as_plain_numbers(texts, may_be_codes=True)):
-        return plain
     words = Words(texts, cells, None)
     if not words.distinct.str.contains(r"\d").any():
         readings = [] if cells.stored else _as_truths(words)
@@ -38,8 +35,7 @@ def read_column(
 
 def _as_told(texts: pl.Series, cells: Cells, told: Column, date_format: str | None) -> list[Reading]:
     if told.holds is Kind.NUMBER:
-        plain = [] if told.unit == "%" else _as_plain_numbers(texts, may_be_codes=False)
-        return plain or _as_numbers(Words(texts, cells, told))
+        return _as_numbers(Words(texts, cells, told))
     if told.holds is Kind.DATE:
         return _as_dates(Words(texts, cells, told), date_format)
     return _as_truths(Words(texts, cells, told)) if told.truth else [read_categories(texts, told)]
@@ -52,26 +48,6 @@ def _as_truths(words: Words) -> list[Reading]:
     if not words.told and (values.has_nulls() or values.is_empty()):
         return []
     return [words.reading(values, Column(words.name, Kind.CATEGORY, truth=True))]
-
-
-def _as_plain_numbers(texts: pl.Series, *, may_be_codes: bool) -> list[Reading]:
-    """The quick way, for numbers as a program writes them."""
-    values = numbers.plain_numbers(texts)
-    if values.null_count() == len(values):
-        return []
-    blank_words: tuple[str, ...] = ()
-    if values.null_count() > texts.null_count():
-        others = texts.filter(values.is_null()).drop_nulls().unique(maintain_order=True)
-        if not is_blank_word(others).all():
-            return []
-        blank_words = tuple(others)
-    if may_be_codes and texts.str.contains(numbers.CODE).any():
-        return []
-    if values.dtype.is_integer():
-        return [Reading(values, Column(texts.name, Kind.NUMBER), blank_words)]
-    if not texts.str.contains(numbers.SURELY_POINT).any():
-        return []
-    return [Reading(numbers.narrowed(values), Column(texts.name, Kind.NUMBER, convention="."), blank_words)]
 
 
 def _as_numbers(words: Words) -> list[Reading]:

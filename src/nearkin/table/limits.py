@@ -8,6 +8,7 @@ ALWAYS_UNPACKED = 2**26  # a small file may be packed as tightly as it likes
 MAX_CELLS = 100_000_000
 MAX_ROWS = 20_000_000
 MAX_COLUMNS = 100_000
+MAX_SLOW_COLUMNS = 5_000  # of anything but plain numbers: each takes milliseconds, however short it is
 MAX_CELL_LENGTH = 100_000  # characters; below the csv module's own limit, which is global to the process
 MAX_PIXELS = 256 * 256
 MAX_PADDING = 5_000_000  # cells that are in no row of the file, but would square the table off
@@ -32,6 +33,14 @@ def check_shape(source: str, rows: int, columns: int) -> None:
         if count > limit:
             raise InputError(f"{source} has {count:,} {noun}, and the limit is {limit:,}.\nUse a part of it.")
     check_cells(source, rows * columns)
+
+
+def check_slow_columns(source: str, count: int) -> None:
+    if count > MAX_SLOW_COLUMNS:
+        raise InputError(
+            f"{source} has {count:,} columns that are not plain numbers such as 12.5, "
+            f"and the limit is {MAX_SLOW_COLUMNS:,}.\nUse a part of it."
+        )
 
 
 def check_cells(source: str, cells: int) -> None:
