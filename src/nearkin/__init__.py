@@ -16,7 +16,7 @@ _HOMES = {
     "read_table": "nearkin.table",
     "save": "nearkin.storage",
 }
-_PACKAGES = ("neighbors", "search")
+_PACKAGES = ("draw", "neighbors", "search")
 
 __all__ = [
     "AutoKNNClassifier",
