@@ -108,3 +108,9 @@ def test_a_typed_row(known):
 def test_a_mistyped_row_is_refused(known, words, message):
     with pytest.raises(InputError, match=message):
         load_new(words, like=known)
+
+
+def test_a_known_decimal_comma_does_not_make_thousands_of_a_programs_points(load, refusal):
+    known = load("city;area\nRome;72,5\nOslo;80\n")
+    assert load("city,area\nRome,72.125\nOslo,100\n", like=known).frame["area"].to_list() == [72.125, 100]
+    assert "more than one way" in refusal("city\tarea\nRome\t72.125\nOslo\t100\n", like=known)

@@ -54,10 +54,11 @@ def _choose(
     name, is_number = ways[0].column.name, ways[0].column.convention == "."
     row = int((ways[0].values != ways[1].values).arg_max() or 0)
     text = str(cells.frame[row, name])
-    if is_number and "." in text and cells.separator != ";" and not _suggests_thousands(cells, name):
+    if is_number and "." in text and cells.separator != ";":
         # Programs write 1.234 all the time. Where commas separate the cells, they could hardly do otherwise.
-        usual = usual | {"."}
-        proven = proven | {"."} if cells.separator == "," else proven
+        is_doubtful = _suggests_thousands(cells, name)
+        usual = usual if is_doubtful and "," not in usual else usual | {"."}
+        proven = proven | {"."} if cells.separator == "," and not is_doubtful else proven
     elif is_number and "," in text and cells.separator == ";":
         usual = usual - {"."}  # files with semicolons tend to have decimal commas, whatever the known one has
     elif not is_number and re.match(r"\d+\.", text):
@@ -80,8 +81,10 @@ def _choose(
 
 
 def _suggests_thousands(cells: Cells, name: str) -> bool:
-    """`1.200` beside `950`, or in euros, may well be twelve hundred, whatever separates the cells."""
-    return cells.frame[name].cast(str).str.contains(r"^-?[0-9]{3}$|€").any()
+    """`1.200` beside `950`, or in euros, may well be twelve hundred. Between commas, `1.125` hardly is."""
+    texts = cells.frame[name].cast(str).str
+    is_padded = cells.separator != "," or texts.contains(r"\.[0-9]{2}0$").any()
+    return texts.contains("€").any() or (is_padded and texts.contains(r"^-?[0-9]{3}$").any())
 
 
 def _is_plainly_point(cells: Cells, name: str) -> bool:
