@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench accuracy clean
+.PHONY: demo test conformance lint bench accuracy clean
 
 demo: $(VENV)/.has-core
 	$(BIN)/nearkin evaluate sample:penguins
@@ -10,6 +10,10 @@ demo: $(VENV)/.has-core
 
 test: $(VENV)/.has-dev
 	$(BIN)/python -m pytest -n auto
+
+# scikit-learn's own tests of its neighbours, run on our classes.
+conformance: $(VENV)/.has-dev
+	$(BIN)/python -m tests.conformance
 
 lint: $(VENV)/.has-dev
 	$(BIN)/ruff check .

@@ -26,7 +26,10 @@ METRICS = [
 ]
 
 
-@pytest.mark.parametrize("name", ["NearestNeighbors", "KNeighborsClassifier", "KNeighborsRegressor"])
+@pytest.mark.parametrize(
+    "name",
+    [name for name in ours.__all__ if "neighbor" in name.lower() or name.endswith(("Factor", "values"))],
+)
 def test_signatures(name):
     def parameters(module):
         listed = inspect.signature(getattr(module, name)).parameters.values()

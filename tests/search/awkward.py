@@ -9,8 +9,8 @@ from nearkin.search.ball import Ball
 from nearkin.search.copies import merge_copies
 from nearkin.search.grid import code_types
 from nearkin.search.grid_scan import GridScan
-from nearkin.search.index import Source
 from nearkin.search.kd import KD
+from nearkin.search.norm_index import Source
 from nearkin.search.scan import Scan
 
 KINDS = ("kd", "ball", "plain scan", "coarse grid", "fine grid")

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from nearkin.search import Minkowski, cells
 from tests.search.awkward import KINDS, SHAPES, awkward_rows, index_of, slow_distances
+from tests.search.checks import check_queries, unfiltered_distances
 
 # Each combination is compiled apart, so each index gets every family and dtype, but not crossed.
 POWERS = {"manhattan": (1, 1, 1.5), "euclidean": (2, 2, 2, 2.5), "chebyshev": (math.inf, math.inf, 40)}
@@ -30,37 +31,9 @@ def random_metric(random, family, capped, width):
 
 def every_distance(rows, queries, metric):
     """The engine's distances when nothing is filtered, checked against the definition."""
-    ordered, order = index_of("plain scan", rows, metric).nearest(queries, len(rows))
-    distances = np.empty_like(ordered)
-    np.put_along_axis(distances, order, ordered, axis=1)
+    distances = unfiltered_distances(index_of("plain scan", rows, metric), queries)
     assert_allclose(distances, slow_distances(rows, queries, metric), rtol=1e-12, atol=1e-322)
     return distances
-
-
-def assert_matches(found, distances, order, is_kept):
-    kept = np.take_along_axis(is_kept, order, axis=1)
-    assert_array_equal(np.diff(found.starts), kept.sum(axis=1))
-    assert_array_equal(found.rows, order[kept])
-    assert_array_equal(found.distances, np.take_along_axis(distances, order, axis=1)[kept])
-
-
-def check_queries(random, index, queries, distances, threads):
-    order = np.argsort(distances, axis=1, kind="stable")
-    if queries is None:
-        order = order[order != np.arange(len(order))[:, None]].reshape(len(order), -1)
-    ordered = np.take_along_axis(distances, order, axis=1)
-    for k in {min(int(k), order.shape[1]) for k in (random.integers(1, 12), random.choice([1, 17, 140]))}:
-        found_distances, found_rows = index.nearest(queries, k, threads)
-        assert_array_equal(found_rows, order[:, :k])
-        assert_array_equal(found_distances, ordered[:, :k])
-        ties = index.nearest_with_ties(queries, k, threads)
-        assert_matches(ties, distances, order, distances <= ordered[:, k - 1 : k])
-    # Radii that are exactly some row's distance, or just short of it.
-    radii = ordered[np.arange(len(order)), random.integers(min(40, order.shape[1]), size=len(order))]
-    radii = np.where(random.random(len(radii)) < 0.3, np.nextafter(radii, 0), radii)
-    within = index.within(queries, radii, threads)
-    assert_matches(within, distances, order, distances <= radii[:, None])
-    assert_array_equal(index.count_within(queries, radii, threads), np.diff(within.starts))
 
 
 def check_one_table(random, kind, family, dtype, capped, shape):

@@ -13,6 +13,7 @@ import sys
 import tempfile
 from contextlib import suppress
 from functools import cache
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -48,7 +49,7 @@ class KernelCache(NullCache):
                 return
 
     def _paths(self, signature: Any, codegen: Any) -> list[Path]:
-        key = repr((signature, codegen.magic_tuple(), _sources_digest(self._name.split(".")[1])))
+        key = repr((signature, codegen.magic_tuple(), _sources_digest(*self._name.split(".")[1:-2])))
         name = f"{self._name}.{hashlib.sha256(key.encode()).hexdigest()[:24]}.kernel"
         return [folder / name for folder in _folders()]
 
@@ -62,10 +63,10 @@ def _folders() -> list[Path]:
 
 
 @cache
-def _sources_digest(package: str) -> str:
-    """A kernel may call anything in its own package or in `native`."""
+def _sources_digest(*package: str) -> str:
+    """A kernel may call anything in its own package, in those that hold it, or in `native`."""
     digest = hashlib.sha256(repr((sys.version, numba.__version__, llvmlite.__version__)).encode())
-    for folder in ("native", package):
+    for folder in ("native", *accumulate(package, "{}/{}".format)):
         for source in sorted((_PACKAGE / folder).glob("*.py")):
             digest.update(source.read_bytes())
     return digest.hexdigest()

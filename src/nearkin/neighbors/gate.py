@@ -1,4 +1,4 @@
-"""What the engine's own gate cannot see: data frames, sparse rows and feature names."""
+"""What the engine's own gate cannot see: data frames, sparse formats and feature names."""
 
 from typing import Any
 
@@ -6,15 +6,16 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from sklearn.utils.validation import check_array, validate_data
 
+from nearkin.neighbors.graphs import check_graph_format
 from nearkin.search.arrays import refuse_rounded_integers
 
 
-def numeric_rows(X: Any) -> np.ndarray:
-    """An array for the engine, which checks its shape and values in one parallel pass."""
-    if type(X) is np.ndarray and X.dtype.kind in "biuf" and X.size:
+def numeric_rows(X: Any, accept_sparse: str | bool = False) -> Any:
+    """A table for the engine, which checks its values in one parallel pass."""
+    if type(X) is np.ndarray and X.dtype.kind in "biuf" and X.ndim == 2 and X.size:
         return X
-    rows = check_array(X, dtype="numeric", ensure_all_finite=False, input_name="X")
-    if rows.dtype == np.float64 and max(rows.max(), -rows.min()) >= 2**53:
+    rows = check_array(X, accept_sparse, dtype="numeric", ensure_all_finite=False, input_name="X")
+    if isinstance(rows, np.ndarray) and rows.dtype == np.float64 and (np.abs(rows) >= 2**53).any():
         _refuse_rounded_integers(X, rows)
     return rows
 
@@ -29,13 +30,13 @@ def _refuse_rounded_integers(X: Any, rows: np.ndarray) -> None:
         refuse_rounded_integers(given, converted, "rows")
 
 
-def checked_rows(estimator: Any, X: Any, fitting: bool) -> np.ndarray:
+def checked_rows(estimator: Any, X: Any, fitting: bool) -> Any:
     """`numeric_rows`, with the columns' number and names noted when fitting, and else compared."""
-    rows = numeric_rows(X)
-    if rows.ndim != 2:
-        return rows  # the engine says how to reshape it
+    if estimator.metric == "precomputed":
+        check_graph_format(X)
     # scikit-learn's check takes longer than a search for one row, so skip it where it has nothing to say.
-    is_plain = rows is X and not fitting and not hasattr(estimator, "feature_names_in_")
+    is_plain = type(X) is np.ndarray and not fitting and not hasattr(estimator, "feature_names_in_")
+    rows = numeric_rows(X, "csr")
     if not (is_plain and rows.shape[1] == estimator.n_features_in_):
-        validate_data(estimator, X, reset=fitting, skip_check_array=True)
+        validate_data(estimator, X if hasattr(X, "shape") else rows, reset=fitting, skip_check_array=True)
     return rows

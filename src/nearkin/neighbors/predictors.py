@@ -1,19 +1,50 @@
-"""`KNeighborsClassifier` and `KNeighborsRegressor`."""
+"""Who votes: a query's k nearest, or the rows within a radius. Ballots come in blocks, to bound memory."""
 
-from typing import Any, Self
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
-from sklearn.base import ClassifierMixin, RegressorMixin
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, check_consistent_length, column_or_1d
+from sklearn.utils.validation import check_array
 
 from nearkin.errors import InputError
-from nearkin.neighbors.base import DEFAULT_LEAF_SIZE, NeighborsBase
-from nearkin.neighbors.gate import checked_rows
-from nearkin.neighbors.votes import check_weights, means, tallies, weigh, winners
+from nearkin.neighbors.base import DEFAULT_LEAF_SIZE, KNeighborsBase, NeighborsBase, RadiusBase
+from nearkin.neighbors.votes import Ballots, ballots_of_matches, ballots_of_table, check_weights
+from nearkin.search.index import radius_of_each
+
+_BLOCK_CELLS = 2**17  # of neighbours and tallies
 
 
-class _Predictor(NeighborsBase):
+class Predictor(NeighborsBase, ABC):
+    weights: Any
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_weights(self.weights)
+
+    def _copy_targets(self, y: Any, dtype: Any) -> np.ndarray:
+        if y is None:
+            raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        return check_array(y, dtype=dtype, ensure_2d=False, copy=True, input_name="y")
+
+    @abstractmethod
+    def _ballots(self, X: Any, classes: int) -> Iterator[Ballots]:
+        """In blocks that leave room to tally this many classes."""
+
+    def _poll(self, X: Any, count: Callable[[Ballots], list], classes: int = 1) -> tuple[np.ndarray, list]:
+        """Each query's number of neighbours, and each of the arrays that `count` makes of the ballots."""
+        blocks = [[ballots.counts, *count(ballots)] for ballots in self._ballots(X, classes)]
+        counts, *results = blocks[0] if len(blocks) == 1 else map(np.concatenate, zip(*blocks, strict=True))
+        return counts, results
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+
+class KPredictor(Predictor, KNeighborsBase):
     def __init__(
         self,
         n_neighbors: int = 5,
@@ -30,55 +61,41 @@ class _Predictor(NeighborsBase):
         self.algorithm, self.leaf_size, self.n_jobs = algorithm, leaf_size, n_jobs
         self.metric, self.p, self.metric_params = metric, p, metric_params
 
-    def _checked(self, X: Any, y: Any, dtype: Any) -> tuple[np.ndarray, np.ndarray]:
-        check_weights(self.weights)
-        if y is None:
-            raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
-        rows = checked_rows(self, X, fitting=True)
-        targets = check_array(y, dtype=dtype, ensure_2d=False, copy=True, input_name="y")
-        check_consistent_length(rows, targets)
-        return rows, targets
-
-    def _voters(self, X: Any) -> tuple[np.ndarray, np.ndarray | None]:
+    def _ballots(self, X: Any, classes: int) -> Iterator[Ballots]:
         distances, rows = self.kneighbors(X)
-        return rows, weigh(distances, self.weights)
+        counts, voters, weights = ballots_of_table(distances, rows, self.weights)
+        if self._has_strangers:
+            refuse_lone_rows(distances)
+            weights = np.where(np.isfinite(distances).ravel(), 1.0 if weights is None else weights, 0)
+        k = rows.shape[1]
+        size = max(1, _BLOCK_CELLS // (k + classes))
+        for start in range(0, len(rows), size):
+            cells = slice(start * k, (start + size) * k)
+            yield Ballots(
+                counts[start : start + size], voters[cells], None if weights is None else weights[cells]
+            )
 
 
-class KNeighborsClassifier(ClassifierMixin, _Predictor):
-    """A vote of exactly `n_neighbors` rows. A tied vote goes to the smallest label."""
-
-    def fit(self, X: Any, y: Any) -> Self:
-        rows, targets = self._checked(X, y, dtype=None)
-        targets = column_or_1d(targets, warn=True)
-        check_classification_targets(targets)
-        self._fit_index(rows)
-        self.classes_, self._labels = np.unique(targets, return_inverse=True)
-        return self
-
-    def predict(self, X: Any) -> np.ndarray:
-        rows, weights = self._voters(X)
-        return self.classes_[winners(self._labels[rows], weights, len(self.classes_))]
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        rows, weights = self._voters(X)
-        votes = tallies(self._labels[rows], weights, len(self.classes_))
-        return votes / votes.sum(axis=1, keepdims=True)
+def refuse_lone_rows(distances: np.ndarray) -> None:
+    if (is_alone := np.isinf(distances[:, 0])).any():
+        raise InputError(
+            f"Row {is_alone.argmax()} shares no filled column with any fitted row, so it has no neighbours. "
+            "Drop it, or fill in some of its values."
+        )
 
 
-class KNeighborsRegressor(RegressorMixin, _Predictor):
-    """The mean target of exactly `n_neighbors` rows."""
-
-    def fit(self, X: Any, y: Any) -> Self:
-        rows, targets = self._checked(X, y, dtype=np.float64)
-        self._fit_index(rows)
-        self._targets = targets
-        return self
-
-    def predict(self, X: Any) -> np.ndarray:
-        rows, weights = self._voters(X)
-        return means(self._targets[rows], weights)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = True
-        return tags
+class RadiusPredictor(Predictor, RadiusBase):
+    def _ballots(self, X: Any, classes: int) -> Iterator[Ballots]:
+        index, queries = self._search_for(X)
+        points = index.rows() if X is None else queries
+        radii, cuts = radius_of_each(self.radius, points.shape[0]), [0, points.shape[0]]
+        if points.shape[0] * (index.size + classes) > _BLOCK_CELLS:
+            filled = np.cumsum(index.count_within(points, radii, self.n_jobs) + classes) // _BLOCK_CELLS
+            cuts[1:1] = np.flatnonzero(np.diff(filled)) + 1
+        for start, stop in pairwise(cuts):
+            matches = self._without_strangers(
+                index.within(points[start:stop], radii[start:stop], self.n_jobs)
+            )
+            yield ballots_of_matches(
+                matches.without(np.arange(start, stop)) if X is None else matches, self.weights
+            )

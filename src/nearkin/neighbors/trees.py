@@ -7,30 +7,31 @@ from numpy.typing import ArrayLike
 
 from nearkin.errors import InputError
 from nearkin.neighbors.gate import numeric_rows
-from nearkin.neighbors.metrics import POWERS, engine_metric
+from nearkin.neighbors.metrics import ANY_POWER, VALID_METRICS, effective_metric, engine_metric
 from nearkin.neighbors.ragged import split
-from nearkin.search import build_index
+from nearkin.search.general import build_any_index
 
 _DEFAULT_LEAF_SIZE = 40
 
 
-class _Tree:
+class Tree:
     """An exact index of the rows of `X`, of which it keeps a copy. Queries use all cores.
 
     Results are always ordered by distance, then by row. So `sort_results`, `dualtree` and `breadth_first`,
     which choose among scikit-learn's traversals, change nothing.
     """
 
-    valid_metrics: ClassVar[list[str]] = list(POWERS)
+    valid_metrics: ClassVar[list[str]]
     _algorithm: ClassVar[str]
 
     def __init__(
-        self, X: ArrayLike, leaf_size: int = _DEFAULT_LEAF_SIZE, metric: str = "minkowski", **kwargs: Any
+        self, X: ArrayLike, leaf_size: int = _DEFAULT_LEAF_SIZE, metric: Any = "minkowski", **kwargs: Any
     ) -> None:
         chosen_size = None if leaf_size == _DEFAULT_LEAF_SIZE else leaf_size
-        self._index = build_index(
-            numeric_rows(X), engine_metric(metric, kwargs), self._algorithm, chosen_size
-        )
+        rows, parameters = numeric_rows(X), {"p": 2, **kwargs} if metric in ANY_POWER else kwargs
+        self._metric = engine_metric(metric, parameters, rows.shape[1], self._algorithm)
+        self._index = build_any_index(rows, self._metric, self._algorithm, chosen_size)
+        self.effective_metric_, self.effective_metric_params_ = effective_metric(metric, parameters)
 
     @property
     def data(self) -> np.ndarray:
@@ -67,12 +68,21 @@ class _Tree:
         rows = split(matches.rows, matches.starts)
         return (rows, split(matches.distances, matches.starts)) if return_distance else rows
 
+    def two_point_correlation(self, X: ArrayLike, r: ArrayLike, dualtree: bool = False) -> np.ndarray:
+        """For each radius in `r`, how many pairs of a row of `X` and a row of the tree are within it."""
+        queries, radii = numeric_rows(X), np.atleast_1d(r)
+        if radii.ndim != 1:
+            raise InputError(f"r has the shape {radii.shape}, but must be one radius or a list of them.")
+        return np.array([self._index.count_within(queries, radius).sum() for radius in radii], np.intp)
 
-class KDTree(_Tree):
-    __doc__ = _Tree.__doc__
+
+class KDTree(Tree):
+    __doc__ = Tree.__doc__
     _algorithm = "kd_tree"
+    valid_metrics = VALID_METRICS[_algorithm]
 
 
-class BallTree(_Tree):
-    __doc__ = _Tree.__doc__
+class BallTree(Tree):
+    __doc__ = Tree.__doc__
     _algorithm = "ball_tree"
+    valid_metrics = VALID_METRICS[_algorithm]

@@ -1,12 +1,42 @@
-"""From each query's neighbours to its prediction. Arrays are [query, neighbour]."""
+"""From each query's neighbours to its prediction. Sums run in the neighbours' order, whatever the batch."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from nearkin.errors import InputError
+from nearkin.neighbors.ragged import split
+from nearkin.search import Matches
 
-_TALLY_CELLS = 2**18
+
+class Ballots(NamedTuple):
+    """The neighbours of some queries, one query after another."""
+
+    counts: np.ndarray  # for each query
+    rows: np.ndarray
+    weights: np.ndarray | None  # None if all are equal
+
+    def tallies(self, labels: np.ndarray, classes: int) -> np.ndarray:
+        """[query, class]: the weight of the neighbours with that label. `labels` is indexed by row."""
+        size = len(self.counts) * classes
+        cells = np.arange(0, size, classes).repeat(self.counts) + labels[self.rows]
+        return np.bincount(cells, self.weights, size).reshape(-1, classes)
+
+    def shares(self, labels: np.ndarray, classes: int) -> np.ndarray:
+        """The tallies over their sum, or zeros for a query with no neighbours."""
+        tallies = self.tallies(labels, classes)
+        return tallies / np.where(self.counts > 0, tallies.sum(axis=1), 1)[:, None]
+
+    def means(self, targets: np.ndarray) -> np.ndarray:
+        """NaN for a query with no neighbours."""
+        owners, values = np.arange(len(self.counts)).repeat(self.counts), targets[self.rows]
+        if self.weights is None:
+            sums, totals = np.bincount(owners, values, len(self.counts)), self.counts
+        else:
+            sums, totals = (
+                np.bincount(owners, x, len(self.counts)) for x in (values * self.weights, self.weights)
+            )
+        return sums / np.where(self.counts, totals, np.nan)
 
 
 def check_weights(weights: Any) -> None:
@@ -20,45 +50,41 @@ def check_weights(weights: Any) -> None:
         )
 
 
-def weigh(distances: np.ndarray, weights: Any) -> np.ndarray | None:
-    """Each neighbour's weight, or None if all are equal."""
+def ballots_of_table(distances: np.ndarray, rows: np.ndarray, weights: Any) -> Ballots:
+    """A function gets the table of distances."""
+    counts = np.full(len(rows), rows.shape[1])
     if callable(weights):
-        given = np.asarray(weights(distances), np.float64)
-        if given.shape != distances.shape or not np.isfinite(given).all():
-            raise InputError("The weights function must return one finite number for each distance.")
-        if not given.any(axis=1).all():
-            raise InputError(
-                "All neighbors of some sample is getting zero weights. Change the weights function."
-            )
-        return given
-    if weights != "distance":
+        return Ballots(counts, rows.ravel(), _checked([weights(distances)], [distances], counts))
+    return Ballots(counts, rows.ravel(), _named_weights(weights, distances.ravel(), counts))
+
+
+def ballots_of_matches(matches: Matches, weights: Any) -> Ballots:
+    """A function gets an array of arrays."""
+    counts = np.diff(matches.starts)
+    if callable(weights):
+        runs = split(matches.distances, matches.starts)
+        return Ballots(counts, matches.rows, _checked(list(weights(runs)), list(runs), counts))
+    return Ballots(counts, matches.rows, _named_weights(weights, matches.distances, counts))
+
+
+def _named_weights(name: str | None, distances: np.ndarray, counts: np.ndarray) -> np.ndarray | None:
+    if name != "distance" or not len(distances):
         return None
     # Relative to the nearest, 1 / distance cannot overflow, and rows at distance 0 take the whole vote.
-    nearest = distances[:, :1]
+    nearest = np.maximum(distances.take(counts.cumsum() - counts, mode="clip"), 0).repeat(counts)
     return np.divide(nearest, distances, out=np.ones_like(distances), where=distances > nearest)
 
 
-def tallies(labels: np.ndarray, weights: np.ndarray | None, classes: int) -> np.ndarray:
-    """[query, class]: the weight of the neighbours with that label."""
-    cells = labels + np.arange(0, len(labels) * classes, classes)[:, None]
-    flat_weights = None if weights is None else weights.ravel()
-    return np.bincount(cells.ravel(), flat_weights, len(labels) * classes).reshape(-1, classes)
-
-
-def winners(labels: np.ndarray, weights: np.ndarray | None, classes: int) -> np.ndarray:
-    """The label with the most weight, or the smallest of those that tie."""
-    chosen, size = np.empty(len(labels), np.intp), max(1, _TALLY_CELLS // classes)
-    for start in range(0, len(labels), size):
-        part = slice(start, start + size)
-        chosen[part] = tallies(labels[part], None if weights is None else weights[part], classes).argmax(
-            axis=1
+def _checked(given: list, distances: list, counts: np.ndarray) -> np.ndarray:
+    """What a weights function returned, flat. Infinite weights, as from 1 / 0, share the whole vote."""
+    weights = np.concatenate([np.asarray(part, np.float64).ravel() for part in given])
+    if list(map(np.shape, given)) != list(map(np.shape, distances)) or not (weights > -np.inf).all():
+        raise InputError("The weights function must return one number for each distance, and no NaN.")
+    owners, is_infinite = np.arange(len(counts)).repeat(counts), np.isinf(weights)
+    weights = np.where(np.bincount(owners, is_infinite)[owners], is_infinite, weights)
+    if not np.bincount(owners, weights != 0)[owners].all():
+        raise InputError(
+            "All neighbors of some sample is getting zero weights. "
+            "Please modify 'weights' to avoid this case if you are using a user-defined function."
         )
-    return chosen
-
-
-def means(targets: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-    """`targets` may have a last axis of outputs."""
-    if weights is None:
-        return targets.sum(axis=1) / targets.shape[1]
-    weights = weights.reshape(weights.shape + (1,) * (targets.ndim - 2))
-    return (targets * weights).sum(axis=1) / weights.sum(axis=1)
+    return weights

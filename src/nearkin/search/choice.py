@@ -17,9 +17,9 @@ from nearkin.search.ball import Ball
 from nearkin.search.copies import NO_COPIES, merge_copies
 from nearkin.search.grid import code_types, uses_products
 from nearkin.search.grid_scan import GridScan
-from nearkin.search.index import Index, Source, largest_value
 from nearkin.search.kd import KD
 from nearkin.search.metrics import Minkowski, Norm
+from nearkin.search.norm_index import NormIndex, Source, largest_value
 from nearkin.search.scan import Scan
 
 ALGORITHMS = ("auto", "brute", "kd_tree", "ball_tree")
@@ -35,22 +35,14 @@ def build_index(
     algorithm: str = "auto",
     leaf_size: int | None = None,
     n_jobs: int | None = None,
-) -> Index:
+) -> NormIndex:
     """An index of `rows`, Euclidean unless `metric` says otherwise.
 
     A tree splits its rows into leaves of at most twice `leaf_size`; `None` suits it to the width.
     """
-    if algorithm not in ALGORITHMS:
-        raise InputError(
-            f"algorithm is {algorithm!r}, but must be one of {', '.join(map(repr, ALGORITHMS))}."
-        )
-    if not (leaf_size is None or (isinstance(leaf_size, Integral) and leaf_size >= 1)):
-        raise InputError(f"leaf_size is {leaf_size!r}, but must be a whole number of at least 1.")
+    check_options(algorithm, leaf_size)
     values, threads = as_rows(rows, "rows"), thread_count(n_jobs)
-    if not (values.size and len(values) <= MOST_ROWS):
-        raise InputError(
-            f"The rows' shape is {values.shape}, but an index needs a column and 1 to {MOST_ROWS:,} rows."
-        )
+    check_shape(values.shape)
     values, norm = frozen(values), (metric or Minkowski()).norm(values.shape[1])
     refuse_wild_values(values, "rows", largest_value(norm), threads)
     leaf_size = min(int(leaf_size or (32 if values.shape[1] <= _NARROW else 64)), MOST_ROWS)
@@ -58,6 +50,22 @@ def build_index(
     if algorithm == "auto":
         algorithm = "kd_tree" if _tree_is_quicker(source) else "brute"
     return {"brute": _quickest_scan, "kd_tree": KD, "ball_tree": Ball}[algorithm](source)
+
+
+def check_options(algorithm: str, leaf_size: int | None) -> None:
+    if algorithm not in ALGORITHMS:
+        raise InputError(
+            f"algorithm is {algorithm!r}, but must be one of {', '.join(map(repr, ALGORITHMS))}."
+        )
+    if not (leaf_size is None or (isinstance(leaf_size, Integral) and leaf_size >= 1)):
+        raise InputError(f"leaf_size is {leaf_size!r}, but must be a whole number of at least 1.")
+
+
+def check_shape(shape: tuple[int, ...]) -> None:
+    if not (shape[1] and 1 <= shape[0] <= MOST_ROWS):
+        raise InputError(
+            f"The rows' shape is {shape}, but an index needs a column and 1 to {MOST_ROWS:,} rows."
+        )
 
 
 def _is_small(source: Source) -> bool:
@@ -89,7 +97,7 @@ def _tree_is_quicker(source: Source) -> bool:
     return tree_price < scan_price
 
 
-def _quickest_scan(source: Source) -> Index:
+def _quickest_scan(source: Source) -> NormIndex:
     """The coarsest grid that lets few rows through, or none."""
     count, norm = len(source.rows), source.norm
     if _is_small(source):

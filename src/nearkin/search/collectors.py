@@ -108,6 +108,11 @@ class Within(NamedTuple):
     distances: np.ndarray
     rows: np.ndarray
 
+    @classmethod
+    def with_room(cls, radii: np.ndarray, room: int) -> "Within":
+        hits = np.empty(room, np.int32), np.empty(room), np.empty(room, np.int32)
+        return cls(radii, np.zeros(len(radii), np.int64), np.zeros(1, np.int64), *hits)
+
     def begin(self, query: int) -> None:
         self.counts[query] = 0
 

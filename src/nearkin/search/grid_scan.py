@@ -15,9 +15,9 @@ from nearkin.search.cells import Cells, Codes, cut_into_cells, encode
 from nearkin.search.collectors import begin, limit, offer
 from nearkin.search.copies import Copies
 from nearkin.search.grid import LARGEST_SCORE, Grid, ceiling, encode_query, grid_of
-from nearkin.search.index import Index
 from nearkin.search.kd import Boxes
 from nearkin.search.metrics import Norm, decide, reach, row_total
+from nearkin.search.norm_index import NormIndex
 from nearkin.search.partition import FANOUT
 from nearkin.search.scan import PANEL_BYTES
 from nearkin.search.tile import QUERIES, ROWS, score_tile
@@ -42,7 +42,7 @@ class Batch(NamedTuple):
     terms: np.ndarray  # for each seat: the query's residual plus the cell's, its share and its whole shift
 
 
-class GridScan(Index):
+class GridScan(NormIndex):
     algorithm = "brute"
     _largest_batch = 96 * QUERIES
     _codes: Codes

@@ -29,9 +29,12 @@ class Matches(NamedTuple):
         return cls(np.arange(len(rows) + 1) * rows.shape[1], distances.ravel(), rows.ravel())
 
     def without(self, own: np.ndarray) -> Matches:
-        """Drop from each query's matches the row `own[query]`, which must be among them."""
-        others = self.rows != np.repeat(own, np.diff(self.starts))
-        return Matches(self.starts - np.arange(len(self.starts)), self.distances[others], self.rows[others])
+        """Drop from each query's matches the row `own[query]`."""
+        return self.only(self.rows != np.repeat(own, np.diff(self.starts)))
+
+    def only(self, kept: np.ndarray) -> Matches:
+        dropped_before = np.searchsorted(np.flatnonzero(~kept), self.starts)
+        return Matches(self.starts - dropped_before, self.distances[kept], self.rows[kept])
 
 
 def group_by_query(collector: Within) -> Matches:

@@ -1,0 +1,60 @@
+"""The local outlier factor's measure of how thinly rows lie around a point (Breunig et al., 2000)."""
+
+import numpy as np
+
+from nearkin.search import Index
+
+_BLOCK_CELLS = 2**20
+
+
+def k_distances(index: Index, distances: np.ndarray, rows: np.ndarray, n_jobs: int | None) -> np.ndarray:
+    """Each row's distance to its k-th neighbour, given its k nearest among the others.
+
+    For a row with k or more copies that is 0, which would make its density infinite and every row beside
+    it an outlier. There it counts distinct points instead, as the paper proposes.
+    """
+    found = np.max(distances, axis=1, where=np.isfinite(distances), initial=0)
+    if not (is_crowded := found == 0).any():
+        return found
+    own = np.arange(len(rows))
+    first_copy = np.where(distances[:, 0] <= 0, np.minimum(rows[:, 0], own), own)
+    crowds = np.unique(first_copy[is_crowded])
+    spread = np.zeros(len(rows))
+    spread[crowds] = _distance_to_distinct(index, crowds, first_copy == own, rows.shape[1], n_jobs)
+    found[is_crowded] = spread[first_copy[is_crowded]]
+    # A sparse graph may show a row nothing but its copies. It is then as dense as the densest of the rest.
+    return np.where(found > 0, found, found[found > 0].min() if found.any() else np.finfo(np.float64).tiny)
+
+
+def _distance_to_distinct(
+    index: Index, crowds: np.ndarray, is_distinct: np.ndarray, k: int, n_jobs: int | None
+) -> np.ndarray:
+    """From each of the rows `crowds` to the k-th distinct point, or to the furthest if there are fewer."""
+    points, found = index.rows()[crowds], np.zeros(len(crowds))
+    waiting, wanted, most = np.arange(len(crowds)), k, index.most_neighbours(points)
+    while len(waiting) and wanted < most:
+        wanted, unfinished = min(4 * wanted, most), []
+        for block in np.array_split(waiting, min(len(waiting), 1 + len(waiting) * wanted // _BLOCK_CELLS)):
+            distances, rows = index.nearest(points[block], wanted, n_jobs)
+            counts = is_distinct[rows] & (distances > 0) & np.isfinite(distances)
+            found[block] = np.max(distances, axis=1, where=counts & (counts.cumsum(axis=1) <= k), initial=0)
+            unfinished.append(block[counts.sum(axis=1) < k])
+        waiting = np.concatenate(unfinished)
+    return found
+
+
+def mean_reaches(distances: np.ndarray, rows: np.ndarray, k_distance: np.ndarray) -> np.ndarray:
+    """The inverse of each point's local reachability density."""
+    return _mean_over_neighbours(np.maximum(distances, k_distance[rows]), distances)
+
+
+def outlier_factors(
+    distances: np.ndarray, rows: np.ndarray, own: np.ndarray, fitted: np.ndarray
+) -> np.ndarray:
+    """From the points' own mean reaches and the fitted rows'. As a ratio, it is the same in any units."""
+    with np.errstate(over="ignore"):
+        return _mean_over_neighbours(own[:, None] / fitted[rows], distances)
+
+
+def _mean_over_neighbours(values: np.ndarray, distances: np.ndarray) -> np.ndarray:
+    return values.mean(axis=1, where=np.isfinite(distances))

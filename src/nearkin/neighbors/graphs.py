@@ -1,0 +1,60 @@
+"""Neighbours as a sparse matrix: one row for each query, one column for each fitted row."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn import get_config
+from sklearn.exceptions import EfficiencyWarning
+
+from nearkin.errors import InputError
+from nearkin.search import Matches
+
+
+def check_mode(mode: Any) -> None:
+    if mode not in ("connectivity", "distance"):
+        raise InputError(
+            f'Unsupported mode, must be one of "connectivity", or "distance" but got "{mode}" instead.'
+        )
+
+
+def as_graph(matches: Matches, size: int, mode: str) -> Any:
+    """Each row's entries are in the order of their distances, and a distance of 0 is stored."""
+    values = matches.distances if mode == "distance" else np.ones(len(matches.rows))
+    graph = sparse.csr_matrix((values, matches.rows, matches.starts), (len(matches.starts) - 1, size))
+    return sparse.csr_array(graph) if get_config().get("sparse_interface") == "sparray" else graph
+
+
+def check_graph_format(graph: Any) -> None:
+    if sparse.issparse(graph) and graph.format not in ("csr", "csc", "coo", "lil"):
+        raise TypeError(
+            f"The {graph.format!r} format is not supported due to its handling of explicit zeros, "
+            "which in a graph are neighbours at distance 0. Build the graph as CSR."
+        )
+
+
+def sort_graph_by_row_values(graph: Any, copy: bool = False, warn_when_not_sorted: bool = True) -> Any:
+    """The graph as CSR, with each row's entries in increasing order; in place unless `copy`.
+
+    scikit-learn's estimators want their precomputed graphs so. Ours take any order.
+    """
+    if not sparse.issparse(graph):
+        raise TypeError(f"The graph must be a sparse matrix, but is a {type(graph).__name__}.")
+    check_graph_format(graph)
+    if graph.format != "csr" and not copy:
+        raise InputError(
+            f"A {graph.format!r} graph cannot be sorted in place. Use copy=True to allow the conversion."
+        )
+    graph = graph.tocsr(copy=copy)
+    owners = np.arange(graph.shape[0]).repeat(np.diff(graph.indptr))
+    if ((graph.data[1:] < graph.data[:-1]) & (owners[1:] == owners[:-1])).any():
+        if warn_when_not_sorted:
+            message = (
+                "The graph was not sorted by row values. Pass warn_when_not_sorted=False if that is expected."
+            )
+            warnings.warn(message, EfficiencyWarning, stacklevel=2)
+        order = np.lexsort((graph.data, owners))
+        graph.data[:], graph.indices[:] = graph.data[order], graph.indices[order]
+        graph.has_sorted_indices = graph.has_canonical_format = False
+    return graph

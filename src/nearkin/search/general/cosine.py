@@ -1,0 +1,141 @@
+"""Cosine and correlation: 1 less the cosine of the angle between two rows."""
+
+import math
+
+import numpy as np
+from numba import types
+
+from nearkin.native.emit import Value, emitted
+from nearkin.native.jit import helper, kernel, rare_helper
+from nearkin.search.arrays import frozen
+from nearkin.search.general.formula import Embedding, Formula, NoParameters, unit_scale
+from nearkin.search.metrics import rounding_margin
+
+_SAFE = 2.0**150  # between this and its inverse, a product of three sums of squares is in range
+
+
+class Cosine(Formula, NoParameters):
+    """A row of zeros is at 1 from every row.
+
+    The result is a function of one ratio, whose two sides are exact for small whole numbers. So on counts,
+    true ties stay ties; and always, rows with no column in common are at 1, and multiples at 0.
+    """
+
+    def distance(self, row: np.ndarray, query: np.ndarray) -> float:
+        row_scale = query_scale = 1.0
+        rows, queries, dot = _products(row, query, row_scale, query_scale)
+        if not (1 / _SAFE < rows < _SAFE and 1 / _SAFE < queries < _SAFE):
+            row_scale, query_scale = _scale_of(row), _scale_of(query)
+            rows, queries, dot = _products(row, query, row_scale, query_scale)
+        if dot == 0:
+            return 1.0
+        cosine = math.copysign(math.sqrt(min(dot * dot / (rows * queries), 1.0)), dot)
+        if cosine < 0.97:
+            return 1 - cosine
+        return _squared_area(row, query, row_scale, query_scale, queries) / (rows * queries) / (1 + cosine)
+
+    def embedding(self, rows: np.ndarray) -> Embedding:
+        return _Directions()
+
+
+class Correlation(Cosine):
+    """The cosine distance between rows less their means. A constant row is at 1 from every row."""
+
+    def prepared(self, rows: np.ndarray) -> np.ndarray:
+        centred = np.empty(rows.shape)
+        _centre(frozen(rows), centred)
+        return centred
+
+
+@kernel
+def _centre(rows: np.ndarray, centred: np.ndarray) -> None:
+    """Differences from the first column lose nothing to an offset. Times the width, integers stay exact."""
+    for number in range(len(rows)):
+        row, target, total = rows[number], centred[number], 0.0
+        scale = _scale_of(row)
+        for column in range(len(row)):
+            target[column] = row[column] * scale - row[0] * scale
+            total += target[column]
+        for column in range(len(row)):
+            target[column] = target[column] * len(row) - total
+
+
+@helper
+def _products(row: np.ndarray, query: np.ndarray, row_scale: float, query_scale: float) -> tuple:
+    rows, queries, dot = 0.0, 0.0, 0.0
+    for column in range(len(query)):
+        a, b = row[column] * row_scale, query[column] * query_scale
+        rows, queries, dot = rows + a * a, queries + b * b, dot + a * b
+    return rows, queries, dot
+
+
+@rare_helper
+def _scale_of(row: np.ndarray) -> float:
+    largest = 0.0
+    for column in range(len(row)):
+        largest = max(largest, abs(np.float64(row[column])))
+    return unit_scale(largest)
+
+
+@rare_helper
+def _squared_area(
+    row: np.ndarray, query: np.ndarray, row_scale: float, query_scale: float, queries: float
+) -> float:
+    """`|a|**2 * |b|**2 - dot**2`, which as written would cancel to nothing at a small angle.
+
+    Taking a multiple of b from a keeps the area. With m the column where b is largest, `a * b[m] - b * a[m]`
+    is 0 there, so it is far from parallel to b, and little cancels.
+    """
+    a_pivot, b_pivot = 0.0, 0.0
+    for column in range(len(query)):
+        a, b = row[column] * row_scale, query[column] * query_scale
+        if abs(b) > abs(b_pivot) or (abs(b) == abs(b_pivot) and abs(a) > abs(a_pivot)):
+            a_pivot, b_pivot = a, b
+    rests, dot = 0.0, 0.0
+    for column in range(len(query)):
+        b = query[column] * query_scale
+        rest = _cross(row[column] * row_scale, b_pivot, b, a_pivot)
+        rests, dot = rests + rest * rest, dot + rest * b
+    return (rests * queries - dot * dot) / (b_pivot * b_pivot)
+
+
+@emitted(types.float64)
+def _cross(a: Value, b: Value, c: Value, d: Value) -> Value:
+    """`a * b - c * d` to two units in the last place (Kahan): a fused product recovers what `c * d` lost."""
+    rounded = c * d
+    return a.apply("fma", b, rounded * -1) - c.apply("fma", d, rounded * -1)
+
+
+class _Directions(Embedding):
+    def place(self, points: np.ndarray) -> np.ndarray:
+        starts = np.arange(len(points) + 1) * points.shape[1]
+        return unit_rows(points.reshape(-1), starts).reshape(points.shape)
+
+    def reach(self, limits: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """Unit rows are `sqrt(2 * distance)` apart, and a row of zeros is nearer than that.
+
+        Rounding moves each by under `width + 4` times 2**-53. Cancellation in `distance` is at most 34-fold
+        in `1 - cosine`, and `width`-fold in the area.
+        """
+        width = points.shape[1]
+        return np.sqrt(2 * limits) * (1 + (width + 34) * rounding_margin(width)) + (width + 4) * 2.0**-51
+
+
+def unit_rows(values: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """Each run `starts[i]:starts[i + 1]` of `values` at length 1, or 0 if it is all zeros."""
+    units = np.empty(len(values))
+    _normalise(frozen(values), frozen(starts), units)
+    return units
+
+
+@kernel
+def _normalise(values: np.ndarray, starts: np.ndarray, units: np.ndarray) -> None:
+    for number in range(len(starts) - 1):
+        row, target = values[starts[number] : starts[number + 1]], units[starts[number] : starts[number + 1]]
+        scale, total = 1.0, _products(row, row, 1.0, 1.0)[0]
+        if not 1 / _SAFE < total < _SAFE:
+            scale = _scale_of(row)
+            total = _products(row, row, scale, scale)[0]
+        shrink = 1 / math.sqrt(total) if total else 0.0
+        for column in range(len(row)):
+            target[column] = row[column] * scale * shrink

@@ -1,0 +1,79 @@
+"""Distances that the caller has computed. A query is its distances to all rows or, if sparse, to some."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from nearkin.errors import InputError
+from nearkin.search.copies import NO_COPIES
+from nearkin.search.general.base import GeneralIndex, Recipe, offer_pairs, restart
+from nearkin.search.general.tables import as_table
+
+PRECOMPUTED = "precomputed"
+
+
+class Given(GeneralIndex):
+    def __init__(self, rows: Any, recipe: Recipe) -> None:
+        if rows.shape[0] != rows.shape[1]:
+            raise InputError(
+                f"Precomputed matrix must be square, but its shape is {rows.shape}. "
+                "Fit on the distances between every two training rows."
+            )
+        _refuse_negative(rows)
+        super().__init__(rows, recipe)
+
+    def _checked(self, queries: Any) -> Any:
+        points = as_table(queries, "distances")
+        self._check_width(points)
+        _refuse_negative(points)
+        return points
+
+    def _points(self, queries: Any) -> Any:
+        return self._rows if queries is None else self._checked(queries)
+
+    def _batch(self, points: Any) -> Any:
+        return points
+
+    def _query_cells(self) -> int:
+        return self._rows.nnz // self.size if sparse.issparse(self._rows) else 4 * self.width
+
+    def _own_distances(self, batch: Any, rows: np.ndarray) -> np.ndarray:
+        queries, distances, others = _pairs(batch)
+        own, is_own = np.full(len(rows), np.nan), others == rows[queries]
+        own[queries[is_own]] = distances[is_own]
+        return own
+
+    def most_neighbours(self, queries: Any) -> int:
+        if not sparse.issparse(self._rows if queries is None else queries):
+            return self.size
+        return int(np.diff(self._points(queries).indptr).min(initial=self.size))
+
+    def nearest(self, queries: Any, k: int, *options: Any, **named: Any) -> tuple[np.ndarray, np.ndarray]:
+        self._check_k(k, queries is None)
+        if (needed := k + (queries is None)) > (fewest := self.most_neighbours(queries)):
+            raise InputError(
+                f"{needed} neighbors per samples are required, but some samples have only {fewest} "
+                "in the precomputed graph. Build it with more neighbours, or ask for fewer."
+            )
+        return super().nearest(queries, k, *options, **named)
+
+    def _search(self, points: Any, collector: Any, stop: np.ndarray) -> None:
+        restart(collector, np.arange(points.shape[0]))
+        offer_pairs(collector, *_pairs(points), NO_COPIES)
+
+
+def _pairs(points: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Queries, distances and rows. Adding 0 turns -0.0, which would be ranked apart, into 0."""
+    count, width = points.shape
+    if sparse.issparse(points):
+        return np.arange(count).repeat(np.diff(points.indptr)), points.data + 0.0, points.indices
+    return np.arange(count).repeat(width), points.ravel() + np.float64(0), np.tile(np.arange(width), count)
+
+
+def _refuse_negative(table: Any) -> None:
+    if (least := (table.data if sparse.issparse(table) else table).min(initial=0)) < 0:
+        raise InputError(
+            f"Negative values in data passed to precomputed distance matrix: the least is {least:g}. "
+            "Give distances, not similarities, and clip any rounding at 0."
+        )

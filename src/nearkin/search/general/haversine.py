@@ -1,0 +1,70 @@
+"""The angle between two points on a sphere, each a latitude and a longitude in radians."""
+
+import math
+
+import numpy as np
+
+from nearkin.errors import InputError
+from nearkin.native.jit import helper, kernel
+from nearkin.search.arrays import frozen
+from nearkin.search.general.formula import Embedding, Formula, NoParameters
+
+_POLE = math.pi / 2
+_POLE_IN_FLOAT32 = float(np.float32(_POLE))  # rounded up
+
+
+class Haversine(Formula, NoParameters):
+    def distance(self, row: np.ndarray, query: np.ndarray) -> float:
+        first, second, half_turn = _latitude(row), _latitude(query), row[1] / 2.0 - query[1] / 2.0
+        narrowing = math.sqrt(math.cos(first) * math.cos(second))
+        sine = math.hypot(math.sin((first - second) / 2), narrowing * math.sin(half_turn))
+        if sine < 0.9:
+            return 2 * math.asin(sine)
+        # Towards the antipode the arcsine loses half its digits, so measure from there.
+        cosine = math.hypot(math.sin((first + second) / 2), narrowing * math.cos(half_turn))
+        return 2 * math.acos(cosine)
+
+    def check(self, rows: np.ndarray, name: str) -> None:
+        if rows.shape[1] != 2:
+            raise InputError(
+                f"Haversine distance only valid in 2 dimensions: the {name} have {rows.shape[1]} columns. "
+                "Give latitude and longitude, in radians."
+            )
+        super().check(rows, name)
+        if (beyond := np.abs(rows[:, 0]) > _POLE_IN_FLOAT32).any():
+            raise InputError(
+                f"The {name} hold the latitude {rows[beyond.argmax(), 0]:g}, in row {beyond.argmax()}, "
+                "which is beyond pi/2. Put latitude first, and turn degrees into radians with np.radians."
+            )
+
+    def embedding(self, rows: np.ndarray) -> Embedding:
+        return _Globe(float(np.abs(rows[:, 1]).max()))
+
+
+@helper
+def _latitude(point: np.ndarray) -> float:
+    return max(-_POLE, min(np.float64(point[0]), _POLE))
+
+
+class _Globe(Embedding):
+    def __init__(self, largest_longitude: float) -> None:
+        self._largest_longitude = largest_longitude
+
+    def place(self, points: np.ndarray) -> np.ndarray:
+        placed = np.empty((len(points), 3))
+        _place(frozen(points), placed)
+        return placed
+
+    def reach(self, limits: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """The chord. Rounding costs a few times 2**-53, and as much again of the longitudes' difference."""
+        slack = (np.abs(points[:, 1]) + self._largest_longitude + 64) * 2.0**-52
+        return 2 * np.sin(np.minimum(limits, math.pi) / 2) + slack
+
+
+@kernel
+def _place(points: np.ndarray, placed: np.ndarray) -> None:
+    for number in range(len(points)):
+        latitude, longitude = _latitude(points[number]), np.float64(points[number, 1])
+        placed[number, 0] = math.cos(latitude) * math.cos(longitude)
+        placed[number, 1] = math.cos(latitude) * math.sin(longitude)
+        placed[number, 2] = math.sin(latitude)

@@ -1,0 +1,83 @@
+"""`sqrt((a - b) @ matrix @ (a - b))`, where the matrix is an inverse covariance."""
+
+import math
+from collections import namedtuple
+
+import numpy as np
+
+from nearkin.errors import InputError
+from nearkin.native.jit import helper
+from nearkin.search.arrays import spread_sample
+from nearkin.search.general.formula import Embedding, Formula, unit_scale
+from nearkin.search.metrics import TINY, rounding_margin
+
+_NEGLIGIBLE = 2.0**-20  # of a form's terms: what a singular matrix kept in float32 may fall below 0 by
+
+
+class Mahalanobis(Formula, namedtuple("Mahalanobis", "matrix")):
+    def distance(self, row: np.ndarray, query: np.ndarray) -> float:
+        """NaN if the form is negative."""
+        largest = 0.0
+        for column in range(len(query)):
+            largest = max(largest, abs(row[column] - query[column]) * _scale(self.matrix, column))
+        scale, total, size = unit_scale(largest), 0.0, 0.0
+        for column in range(len(query)):
+            gap, inner = (row[column] - query[column]) * scale, 0.0
+            for other in range(len(query)):
+                inner += self.matrix[column, other] * ((row[other] - query[other]) * scale)
+            total += gap * inner
+            size += (gap * _scale(self.matrix, column)) ** 2
+        return math.sqrt(0.0 if -2 * _NEGLIGIBLE * size <= total < 0 else total) / scale
+
+    def check(self, rows: np.ndarray, name: str) -> None:
+        super().check(rows, name)
+        limit = 1e300 / max(1.0, math.sqrt(np.abs(self.matrix).max()))
+        if rows.size and max(float(rows.max()), -float(rows.min())) > limit:
+            raise InputError(
+                f"The {name} hold a number beyond {limit:.1e}, the limit of this metric. Rescale them."
+            )
+
+    def embedding(self, rows: np.ndarray) -> Embedding | None:
+        whitening = _Whitening(self.matrix, rows)
+        return whitening if whitening.least > -_NEGLIGIBLE else None
+
+
+@helper
+def _scale(matrix: np.ndarray, column: int) -> float:
+    return math.sqrt(matrix[column, column]) if matrix[column, column] > 0 else 1.0
+
+
+class _Whitening(Embedding):
+    """Centres the rows, scales the columns so that the matrix has a unit diagonal, and applies its root."""
+
+    def __init__(self, matrix: np.ndarray, rows: np.ndarray) -> None:
+        self._scales = np.sqrt(np.where(matrix.diagonal() > 0, matrix.diagonal(), 1))
+        balanced = matrix / self._scales / self._scales[:, None]
+        values, vectors = np.linalg.eigh((balanced + balanced.T) / 2)
+        self.least, self._root = values[0], vectors * np.sqrt(np.maximum(values, 0))
+        self._margin = rounding_margin(len(matrix)) * max(1.0, float(np.linalg.norm(balanced)))
+        sample = rows[spread_sample(len(rows), min(len(rows), 255))]
+        self._centre = np.median(sample.astype(np.float64), axis=0)
+        self._widest = self._lengths(rows).max()
+
+    def place(self, points: np.ndarray) -> np.ndarray:
+        # Not `@`, whose own threads would compete with ours.
+        return np.einsum("ij,jk->ik", (points - self._centre) * self._scales, self._root)
+
+    def reach(self, limits: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """Let `gap` be the length of a scaled difference.
+
+        The form as computed and the root's form differ by at most `error * gap**2`. Within the limit, `gap`
+        is bounded by the least eigenvalue or, if that is 0, by the widest row. Placing a point moves it by
+        at most the margin times its length, and a row's length is at most the query's plus `gap`.
+        """
+        lengths, error = self._lengths(points), self._margin + max(0.0, -self.least)
+        gap = lengths + self._widest
+        if self.least > 2 * error:
+            gap = np.minimum(gap, limits / math.sqrt(self.least - error))
+        moves = self._margin * math.sqrt(points.shape[1]) * (2 * lengths + gap)
+        return np.hypot(limits, math.sqrt(error) * gap) * (1 + self._margin) + moves + TINY
+
+    def _lengths(self, points: np.ndarray) -> np.ndarray:
+        """Never too small, and free of squares that could overflow."""
+        return (np.abs(points - self._centre) * self._scales).sum(axis=1)

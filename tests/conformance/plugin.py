@@ -1,0 +1,54 @@
+"""Swaps our names into `sklearn.neighbors`, and accounts for every test that then does not pass."""
+
+import re
+from importlib import import_module
+
+import pytest
+
+import nearkin.neighbors as ours
+from nearkin.neighbors.base import KNeighborsBase
+
+# These read private names or kernel density, or test a private helper and none of our code.
+LEFT_OUT = (
+    r"test_(kernel_density|gaussian_kde|neighbors_heap|node_heap|simultaneous_sort|is_sorted_by_data)\b",
+    r"test_sort_graph_by_row_values\[.*_check_precomputed",
+    r"test_(auto_algorithm|neighbors_minkowski_semimetric_algo_warn)\b",  # _fit_method
+    r"test_(lof|lof_precomputed)\b",  # _fit_X, _predict
+)
+
+# Each must fail, and docs/migrating.md explains it.
+DELIBERATE = {
+    r"test_k_and_radius_neighbors_(train_is_not_query|duplicates)\b": "radius results are always sorted",
+    r"test_lof_duplicate_samples\b": "scores beside duplicates are right, so there is no warning",
+    r"test_neighbors_validate_parameters\b": "haversine refuses three columns at fit, not at the first query",
+    r"test_neighbors_metrics\[.*minkowski": "the KD-tree takes a weighted Minkowski metric",
+}
+
+
+def pytest_configure():
+    # Loaded first, scikit-learn's other estimators keep its own search, and so are a true comparison.
+    for package in ("cluster", "manifold"):
+        import_module(f"sklearn.{package}")
+    for home in ("", "._base", "._kd_tree", "._ball_tree"):
+        module = import_module(f"sklearn.neighbors{home}")
+        for name in set(ours.__all__) & set(vars(module)):
+            if home != "._base" or name == "sort_graph_by_row_values":
+                setattr(module, name, getattr(ours, name))
+    # One test asks this base class whether an estimator takes k or a radius.
+    import_module("sklearn.neighbors._base").KNeighborsMixin = KNeighborsBase
+
+
+def pytest_collection_modifyitems(config, items):
+    left_out = [item for item in items if any(re.match(pattern, item.name) for pattern in LEFT_OUT)]
+    config.hook.pytest_deselected(items=left_out)
+    items[:] = [item for item in items if item not in left_out]
+    for item in items:
+        for pattern, reason in DELIBERATE.items():
+            if re.match(pattern, item.name):
+                item.add_marker(pytest.mark.xfail(reason=reason, strict=True))
+
+
+def pytest_terminal_summary(terminalreporter):
+    passed, *others = (len(terminalreporter.stats.get(kind, ())) for kind in ("passed", "xfailed", "failed"))
+    if ran := passed + sum(others):
+        terminalreporter.line(f"{passed} of {ran} pass ({passed / ran:.1%}); {others[0]} differ on purpose.")

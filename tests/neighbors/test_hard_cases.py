@@ -1,0 +1,151 @@
+"""Small inputs on which other libraries go wrong."""
+
+import math
+import tracemalloc
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from scipy.spatial.distance import cdist
+
+from nearkin.neighbors import (
+    BallTree,
+    KNeighborsClassifier,
+    KNeighborsRegressor,
+    KNeighborsTransformer,
+    LocalOutlierFactor,
+    NearestNeighbors,
+    RadiusNeighborsClassifier,
+    RadiusNeighborsRegressor,
+    kneighbors_graph,
+)
+
+ALGORITHMS = ["auto", "brute", "kd_tree", "ball_tree"]
+BESIDE_COPIES = np.array([2.0] * 6 + [2.01, 2.1, 2.2, 2.3, 2.4, 2.5, 40])[:, None]
+nan = np.nan
+
+
+def test_radius_regression_of_integers_with_no_row_in_range():
+    model = RadiusNeighborsRegressor(1).fit([[0], [1]], [3, 4])
+    with pytest.warns(UserWarning, match="no neighbors"):
+        assert_array_equal(model.predict([[0.5], [9]]), [3.5, nan])
+
+
+def test_an_outlier_label_longer_than_the_classes():
+    model = RadiusNeighborsClassifier(1, outlier_label="unknown").fit([[0], [5]], ["lo", "hi"])
+    with pytest.warns(UserWarning, match="not in training classes"):
+        assert model.predict([[0], [99]]).tolist() == ["lo", "unknown"]
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+def test_cosine_with_a_row_of_zeros(form):
+    model = NearestNeighbors(metric="cosine").fit(form([[0.0, 0], [3, 0], [-1, 0]]))
+    distances, rows = model.kneighbors(form([[2.0, 0], [0, 0]]), 3)
+    assert distances.tolist() == [[0, 1, 2], [1, 1, 1]]
+    assert rows.tolist() == [[1, 0, 2], [0, 1, 2]]
+
+
+def test_cosine_at_tiny_angles_in_float32():
+    rows = np.float32([[math.cos(angle), math.sin(angle)] for angle in (2e-4, 1e-4)])
+    distances, found = NearestNeighbors(metric="cosine").fit(rows).kneighbors(np.float32([[1, 0]]), 2)
+    assert_allclose(distances, [[5e-9, 2e-8]], rtol=1e-6)
+    assert found.tolist() == [[1, 0]]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [*({"algorithm": name} for name in ALGORITHMS), {"metric": "sqeuclidean"}, {"metric": "canberra"}],
+)
+def test_one_radius_for_each_query(options):
+    model = NearestNeighbors(**options).fit([[1.0], [2], [9]])
+    assert [run.tolist() for run in model.radius_neighbors([[1], [2]], [0, 1])[1]] == [[0], [1, 0]]
+
+
+@pytest.mark.parametrize("metric", ["braycurtis", "dice", lambda a, b: np.sum((a - b) ** 2)])
+def test_what_is_no_metric_loses_no_rows(metric):
+    rows = np.random.default_rng(0).integers(0, 3, (150, 5)) ** 3
+    model = NearestNeighbors(metric=metric, leaf_size=2).fit(rows)
+    assert_array_equal(model.kneighbors(rows, 4)[1], model.kneighbors(rows, 150)[1][:, :4])
+
+
+def test_a_function_on_codes_sees_only_real_rows():
+    def mismatches(a, b):
+        assert all(code.is_integer() for code in [*a, *b])
+        return np.sum(a != b)
+
+    rows = np.random.default_rng(0).integers(0, 4, (120, 4))
+    expected = NearestNeighbors(metric=mismatches, algorithm="brute").fit(rows).kneighbors(rows[:20])
+    assert_array_equal(BallTree(rows, 2, mismatches).query(rows[:20], 5), expected)
+
+
+def test_haversine():
+    paris, london = [48.8566, 2.3522], [51.5074, -0.1278]
+    tree = BallTree(np.radians([paris, [-48.8566, -177.6478], [0, 90]]), metric="haversine")
+    assert tree.query(np.radians([london]))[0] * 6371 == pytest.approx(343, abs=1)
+    assert tree.query_radius(np.radians([paris] * 3), [math.pi, 4, 6.2], count_only=True).tolist() == [3] * 3
+    with pytest.raises(ValueError, match="beyond pi/2"):
+        tree.query([london])
+    with pytest.raises(ValueError, match="radians"):
+        BallTree([paris], metric="haversine")
+
+
+@pytest.mark.parametrize(("parameters", "message"), [({"V": [1, 0]}, "column 1 is 0"), (None, "needs each")])
+def test_seuclidean_needs_variances(parameters, message):
+    with pytest.raises(ValueError, match=message):
+        NearestNeighbors(metric="seuclidean", metric_params=parameters).fit([[1, 2], [3, 2]])
+
+
+@pytest.mark.parametrize("weights", ["uniform", "distance"])
+def test_a_row_that_shares_no_column_is_no_neighbour(weights):
+    X, y, query = [[nan, 1], [0, nan], [2, 5]], [100, 2, 4], [[1, nan]]
+    options = {"metric": "nan_euclidean", "weights": weights}
+    model = KNeighborsRegressor(3, **options).fit(X, y)
+    assert model.predict(query) == RadiusNeighborsRegressor(math.inf, **options).fit(X, y).predict(query) == 3
+    assert model.kneighbors_graph(query).toarray().tolist() == [[0, 1, 1]]
+    assert KNeighborsClassifier(3, **options).fit(X, y).predict_proba(query).tolist() == [[0.5, 0.5, 0]]
+    with pytest.raises(ValueError, match="shares no filled column"):
+        model.predict([[nan, nan]])
+
+
+@pytest.mark.parametrize("mode", ["connectivity", "distance"])
+def test_identical_rows_keep_their_own_edge(mode):
+    graph = kneighbors_graph(np.ones((6, 2)), 2, mode=mode, include_self=True)
+    assert graph.indices.reshape(6, 2).tolist() == [[0, 1], [0, 1], [0, 2], [0, 3], [0, 4], [0, 5]]
+
+
+@pytest.mark.parametrize("unit", [1, 1e-12, 1e200])
+@pytest.mark.parametrize("metric", ["euclidean", "precomputed"])
+def test_outlier_factor_beside_copies(unit, metric):
+    rows = BESIDE_COPIES * unit
+    X = cdist(rows, rows, "cityblock") if metric == "precomputed" else rows
+    factors = -LocalOutlierFactor(3, metric=metric).fit(X).negative_outlier_factor_
+    assert factors[-1] == pytest.approx(171.16, abs=0.01)
+    assert factors[:-1].max() < 3
+
+
+def test_outlier_factor_with_few_distinct_points():
+    assert (LocalOutlierFactor(3).fit(np.ones((9, 2))).negative_outlier_factor_ == -1).all()
+    model = LocalOutlierFactor(3, novelty=True).fit([[0]] * 50 + [[1]] * 50)
+    assert model.score_samples([[0], [7]]).tolist() == [-1, -6]
+    graph = KNeighborsTransformer(n_neighbors=3).fit_transform(BESIDE_COPIES)
+    factors = -LocalOutlierFactor(3, metric="precomputed").fit(graph).negative_outlier_factor_
+    assert factors[:-1].max() < 3 < factors[-1]
+
+
+@pytest.mark.parametrize(
+    ("model", "shape"),
+    [
+        (KNeighborsRegressor(metric="cosine", n_jobs=2), (5000, 8)),
+        (RadiusNeighborsRegressor(2, weights="distance", n_jobs=2), (3000, 2)),
+        (RadiusNeighborsClassifier(2, n_jobs=2), (3000, 2)),
+    ],
+)
+def test_memory_is_the_output_and_a_small_block(model, shape):
+    rows = np.random.default_rng(0).random(shape)
+    model.fit(rows, np.arange(len(rows)) % 3).predict(rows[:900])
+    tracemalloc.start()
+    model.predict(rows)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 15e6
