@@ -50,8 +50,11 @@ def test_estimator_checks(estimator, check):
     check(estimator)
 
 
-def test_no_search_of_scikit_learn_is_loaded():
-    script = "import sys, nearkin.neighbors; sys.exit('sklearn.neighbors' in sys.modules)"
+def test_a_plain_fit_loads_no_other_search():
+    script = (
+        "import sys, nearkin.neighbors as n; n.KNeighborsRegressor(1).fit([[0], [1]], [0, 1]).predict([[2]]);"
+        "sys.exit(not {'sklearn.neighbors', 'nearkin.search.general'}.isdisjoint(sys.modules))"
+    )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
 
 

@@ -58,8 +58,8 @@ def test_cosine_at_tiny_angles_in_float32():
     [*({"algorithm": name} for name in ALGORITHMS), {"metric": "sqeuclidean"}, {"metric": "canberra"}],
 )
 def test_one_radius_for_each_query(options):
-    model = NearestNeighbors(**options).fit([[1.0], [2], [9]])
-    assert [run.tolist() for run in model.radius_neighbors([[1], [2]], [0, 1])[1]] == [[0], [1, 0]]
+    model = NearestNeighbors(**options).fit([[1], [1.5], [9]])
+    assert [run.tolist() for run in model.radius_neighbors([[1], [1.5]], [0, 0.5])[1]] == [[0], [1, 0]]
 
 
 @pytest.mark.parametrize("metric", ["braycurtis", "dice", lambda a, b: np.sum((a - b) ** 2)])
@@ -128,9 +128,16 @@ def test_outlier_factor_with_few_distinct_points():
     assert (LocalOutlierFactor(3).fit(np.ones((9, 2))).negative_outlier_factor_ == -1).all()
     model = LocalOutlierFactor(3, novelty=True).fit([[0]] * 50 + [[1]] * 50)
     assert model.score_samples([[0], [7]]).tolist() == [-1, -6]
-    graph = KNeighborsTransformer(n_neighbors=3).fit_transform(BESIDE_COPIES)
-    factors = -LocalOutlierFactor(3, metric="precomputed").fit(graph).negative_outlier_factor_
-    assert factors[:-1].max() < 3 < factors[-1]
+
+
+def test_outlier_factor_of_a_graph_beside_copies():
+    def factors(k):
+        graph = KNeighborsTransformer(n_neighbors=k).fit_transform(BESIDE_COPIES)
+        return -LocalOutlierFactor(3, metric="precomputed").fit(graph).negative_outlier_factor_
+
+    assert_allclose(factors(8), -LocalOutlierFactor(3).fit(BESIDE_COPIES).negative_outlier_factor_)
+    narrow = factors(3)  # it shows the copies nothing but each other
+    assert narrow[:-1].max() < 10 < narrow[-1]
 
 
 @pytest.mark.parametrize(

@@ -14,15 +14,15 @@ from nearkin.neighbors.gate import checked_rows
 from nearkin.neighbors.graphs import as_graph, check_mode
 from nearkin.neighbors.metrics import (
     ANY_POWER,
-    VALID_METRICS_SPARSE,
+    check_sparse,
     effective_metric,
     engine_metric,
+    index_of,
     is_below_one,
 )
 from nearkin.neighbors.ragged import split
 from nearkin.neighbors.trees import Tree
 from nearkin.search import Index, Matches
-from nearkin.search.general import build_any_index, takes_sparse_rows
 
 DEFAULT_LEAF_SIZE = 30
 
@@ -84,13 +84,10 @@ class NeighborsBase(BaseEstimator):
         return {"p": self.p, **given}
 
     def _index_of(self, rows: Any, algorithm: str) -> Index:
-        if sparse.issparse(rows) and not takes_sparse_rows(self._metric):
-            raise InputError(
-                f"Metric {self.effective_metric_!r} not valid for sparse input. Pass X.toarray(), or use "
-                f"a function or one of {', '.join(sorted(VALID_METRICS_SPARSE['brute']))}."
-            )
+        if sparse.issparse(rows):
+            check_sparse(self._metric, self.effective_metric_)
         leaf_size = None if self.leaf_size == DEFAULT_LEAF_SIZE else self.leaf_size
-        return build_any_index(rows, self._metric, algorithm, leaf_size, self.n_jobs)
+        return index_of(rows, self._metric, algorithm, leaf_size, self.n_jobs)
 
     def _search_for(self, X: Any) -> tuple[Index, Any]:
         """The index to ask, and the queries to ask it."""

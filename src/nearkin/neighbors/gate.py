@@ -4,7 +4,7 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from sklearn.utils.validation import check_array, validate_data
+from sklearn.utils.validation import assert_all_finite, check_array, validate_data
 
 from nearkin.neighbors.graphs import check_graph_format
 from nearkin.search.arrays import refuse_rounded_integers
@@ -32,11 +32,12 @@ def _refuse_rounded_integers(X: Any, rows: np.ndarray) -> None:
 
 def checked_rows(estimator: Any, X: Any, fitting: bool) -> Any:
     """`numeric_rows`, with the columns' number and names noted when fitting, and else compared."""
+    rows = numeric_rows(X, "csr")
     if estimator.metric == "precomputed":
         check_graph_format(X)
+        assert_all_finite(rows, input_name="X")
     # scikit-learn's check takes longer than a search for one row, so skip it where it has nothing to say.
     is_plain = type(X) is np.ndarray and not fitting and not hasattr(estimator, "feature_names_in_")
-    rows = numeric_rows(X, "csr")
     if not (is_plain and rows.shape[1] == estimator.n_features_in_):
         validate_data(estimator, X if hasattr(X, "shape") else rows, reset=fitting, skip_check_array=True)
     return rows

@@ -1,7 +1,6 @@
 """From scikit-learn's ways of naming a metric to the engine's."""
 
 import math
-from collections.abc import Callable
 from functools import partial
 from numbers import Real
 from typing import Any
@@ -9,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from nearkin.errors import InputError
-from nearkin.search import Minkowski, general
-from nearkin.search.arrays import frozen
+from nearkin.search import Index, Minkowski, build_index
 
 _POWERS = {
     "euclidean": 2,
@@ -24,86 +22,17 @@ _POWERS = {
 _NAMES = {1: "manhattan", 2: "euclidean", math.inf: "chebyshev"}
 ANY_POWER = ("minkowski", "p")
 
-_PLAIN = {
-    **{name: Minkowski(p) for name, p in _POWERS.items()},
-    "sqeuclidean": general.Squares(),
-    "nan_euclidean": general.SharedColumns(),
-    "cosine": general.Cosine(),
-    "correlation": general.Correlation(),
-    "haversine": general.Haversine(),
-    "canberra": general.Canberra(),
-    "braycurtis": general.BrayCurtis(),
-    **{name: general.Truths.named(name) for name in general.TRUTHS},
-    "sokalmichener": general.Truths.named("rogerstanimoto"),
-    "precomputed": general.PRECOMPUTED,
+_TRUTHS = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalmichener", "sokalsneath", "yule")
+_OTHERS = ("braycurtis", "canberra", "correlation", "cosine", "haversine", "nan_euclidean", "sqeuclidean")
+_PLAIN = (*_POWERS, *_TRUTHS, *_OTHERS, "precomputed")
+_PARAMETERS = {
+    **dict.fromkeys(ANY_POWER, ("p", "w")),
+    "seuclidean": ("V",),
+    "mahalanobis": ("V", "VI"),
+    "hamming": ("w",),
 }
 
-
-def _minkowski(width: int, p: Any = 2, w: Any = None) -> Any:
-    if not (isinstance(p, Real) and float(p) > 0):
-        raise InputError(f"p is {p!r}, but a Minkowski distance needs a number above 0.")
-    if w is None and float(p) >= 1:
-        return Minkowski(float(p))
-    weights = np.ones(width) if w is None else _numbers("w", w, (width,), least=0)
-    if p in (1, math.inf):  # in the limit, only a weight of 0 matters
-        return Minkowski(float(p), weights if p == 1 else weights > 0)
-    return general.Powers.of(float(p), weights)
-
-
-def _seuclidean(width: int, V: Any = None) -> Any:
-    if V is None:
-        raise InputError(
-            "The metric 'seuclidean' needs each column's variance: pass V=X.var(axis=0, ddof=1)."
-        )
-    variances = _numbers("V", V, (width,), least=0)
-    if (least := variances.min()) < np.finfo(np.float64).tiny:
-        raise InputError(
-            f"The variance V of column {variances.argmin()} is {least:g}, and 'seuclidean' divides by it. "
-            "Drop that column, or give it a variance above 0."
-        )
-    return general.Powers.of(2, 1 / variances)
-
-
-def _mahalanobis(width: int, V: Any = None, VI: Any = None) -> Any:
-    if VI is None and V is None:
-        raise InputError("The metric 'mahalanobis' needs the covariance, V=np.cov(X.T), or its inverse, VI.")
-    if VI is None:
-        try:
-            VI = np.linalg.inv(_numbers("V", np.atleast_2d(V), (width, width)))
-        except np.linalg.LinAlgError as error:
-            raise InputError("The covariance V has no inverse. Pass VI=np.linalg.pinv(V) instead.") from error
-    return general.Mahalanobis(_numbers("VI", np.atleast_2d(VI), (width, width)))
-
-
-def _hamming(width: int, w: Any = None) -> Any:
-    return general.Hamming() if w is None else general.WeightedHamming(_numbers("w", w, (width,), least=0))
-
-
-def _pyfunc(width: int, func: Any = None, **parameters: Any) -> Any:
-    if not callable(func):
-        raise InputError("The metric 'pyfunc' needs a function of two rows, as func.")
-    return partial(func, **parameters) if parameters else func
-
-
-def _numbers(name: str, given: Any, shape: tuple[int, ...], least: float = -math.inf) -> np.ndarray:
-    numbers = np.array(given, np.float64)
-    if numbers.shape != shape:
-        raise InputError(f"The metric's {name} has the shape {numbers.shape}, but the rows need {shape}.")
-    if not (np.isfinite(numbers) & (numbers >= least)).all():
-        raise InputError(f"The metric's {name} must hold finite numbers{' of at least 0' * (least == 0)}.")
-    return frozen(numbers)
-
-
-# Each maker, with the parameters that it takes; None is any.
-_MAKERS: dict[str, tuple[Callable[..., Any], set[str] | None]] = {
-    **dict.fromkeys(ANY_POWER, (_minkowski, {"p", "w"})),
-    "seuclidean": (_seuclidean, {"V"}),
-    "mahalanobis": (_mahalanobis, {"V", "VI"}),
-    "hamming": (_hamming, {"w"}),
-    "pyfunc": (_pyfunc, None),
-}
-
-_ALL = [*_PLAIN, *_MAKERS]
+_ALL = [*_PLAIN, *_PARAMETERS, "pyfunc"]
 _BRUTE_ONLY = ("correlation", "cosine", "nan_euclidean", "precomputed", "sqeuclidean", "yule")
 
 VALID_METRICS = {
@@ -129,12 +58,49 @@ def engine_metric(metric: Any, parameters: dict[str, Any], width: int, algorithm
         )
     if algorithm in ("kd_tree", "ball_tree"):
         _check_tree(metric, parameters, algorithm)
-    make, known = _MAKERS.get(metric, (lambda _: _PLAIN[metric], set()))
-    if known is None:
-        return make(width, **parameters)
-    if unknown := sorted(parameters.keys() - known - {"p"}):
+    if metric == "pyfunc":
+        return _bound_function(**parameters)
+    known = _PARAMETERS.get(metric, ())
+    if unknown := sorted(parameters.keys() - {*known, "p"}):
         raise InputError(f"The metric {metric!r} takes no parameter {unknown[0]!r}.")
-    return make(width, **{name: parameters[name] for name in known & parameters.keys()})
+    return _named_metric(metric, width, {name: parameters[name] for name in known if name in parameters})
+
+
+def _named_metric(name: str, width: int, parameters: dict[str, Any]) -> Any:
+    if name in _POWERS or name in ANY_POWER:
+        p = _POWERS.get(name, parameters.get("p"))
+        if not (isinstance(p, Real) and float(p) > 0):
+            raise InputError(f"p is {p!r}, but a Minkowski distance needs a number above 0.")
+        if parameters.get("w") is None and float(p) >= 1:
+            return Minkowski(float(p))
+    from nearkin.neighbors.formulas import formula
+
+    return formula(name, width, parameters)
+
+
+def _bound_function(func: Any = None, **parameters: Any) -> Any:
+    if not callable(func):
+        raise InputError("The metric 'pyfunc' needs a function of two rows, as func.")
+    return partial(func, **parameters) if parameters else func
+
+
+def index_of(rows: Any, metric: Any, algorithm: str, leaf_size: int | None, n_jobs: int | None) -> Index:
+    """Dense rows under a norm, the usual case, load nothing of `search.general`."""
+    if isinstance(metric, Minkowski) and isinstance(rows, np.ndarray):
+        return build_index(rows, metric, algorithm, leaf_size, n_jobs)
+    from nearkin.search.general import build_any_index
+
+    return build_any_index(rows, metric, algorithm, leaf_size, n_jobs)
+
+
+def check_sparse(metric: Any, name: Any) -> None:
+    from nearkin.search.general import takes_sparse_rows
+
+    if not takes_sparse_rows(metric):
+        raise InputError(
+            f"Metric {name!r} not valid for sparse input. Pass X.toarray(), or use a function or one of "
+            f"{', '.join(sorted(VALID_METRICS_SPARSE['brute']))}."
+        )
 
 
 def _check_tree(name: str, parameters: dict[str, Any], algorithm: str) -> None:

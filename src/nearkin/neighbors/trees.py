@@ -7,9 +7,8 @@ from numpy.typing import ArrayLike
 
 from nearkin.errors import InputError
 from nearkin.neighbors.gate import numeric_rows
-from nearkin.neighbors.metrics import ANY_POWER, VALID_METRICS, effective_metric, engine_metric
+from nearkin.neighbors.metrics import ANY_POWER, VALID_METRICS, effective_metric, engine_metric, index_of
 from nearkin.neighbors.ragged import split
-from nearkin.search.general import build_any_index
 
 _DEFAULT_LEAF_SIZE = 40
 
@@ -30,7 +29,7 @@ class Tree:
         chosen_size = None if leaf_size == _DEFAULT_LEAF_SIZE else leaf_size
         rows, parameters = numeric_rows(X), {"p": 2, **kwargs} if metric in ANY_POWER else kwargs
         self._metric = engine_metric(metric, parameters, rows.shape[1], self._algorithm)
-        self._index = build_any_index(rows, self._metric, self._algorithm, chosen_size)
+        self._index = index_of(rows, self._metric, self._algorithm, chosen_size, None)
         self.effective_metric_, self.effective_metric_params_ = effective_metric(metric, parameters)
 
     @property
