@@ -5,6 +5,7 @@ thread only waits, which leaves it free to report progress and to hear Ctrl-C.
 """
 
 import os
+import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from functools import cache
@@ -53,7 +54,14 @@ def _share() -> int:
     allowed = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0]  # joblib and Dask set it in workers
     if allowed.isdecimal() and int(allowed):
         return min(int(allowed), _cores())
-    return 1 if get_active_backend()[0].nesting_level else _cores()
+    return 1 if get_active_backend()[0].nesting_level or _in_dask_task() else _cores()
+
+
+def _in_dask_task() -> bool:
+    try:
+        return bool(sys.modules["distributed"].get_worker())
+    except (KeyError, AttributeError, ValueError):  # not imported, not yet wholly, or in no task
+        return False
 
 
 def slices(count: int, threads: int, smallest: int, largest: int) -> list[slice]:

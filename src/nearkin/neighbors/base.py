@@ -30,6 +30,20 @@ _TREES = ("kd_tree", "ball_tree")
 _SHARED = ("_index", "_metric", "effective_metric_", "effective_metric_params_", "feature_names_in_")
 
 
+def check_lengths(rows: int, targets: int) -> None:
+    if rows != targets:
+        raise InputError(f"X and y have inconsistent numbers of samples: {rows:,} and {targets:,}.")
+
+
+def check_neighbour_count(k: Any, size: int, queries: Any) -> None:
+    if isinstance(k, (int, Integral)) and int(k) > size - (own := queries is None):
+        raise InputError(
+            f"Expected n_neighbors {'<' if own else '<='} n_samples_fit, but n_neighbors = {k}, "
+            f"n_samples_fit = {size}, n_samples = {size if own else queries.shape[0]}. "
+            f"With only {size:,} rows, ask for fewer neighbours."
+        )
+
+
 class NeighborsBase(BaseEstimator):
     algorithm: str
     leaf_size: int
@@ -47,8 +61,8 @@ class NeighborsBase(BaseEstimator):
             check_is_fitted(X)
         rows = None if isinstance(X, NeighborsBase | Tree) else checked_rows(self, X, fitting=True)
         size = X._index.size if rows is None else rows.shape[0]
-        if targets is not None and len(targets) != size:
-            raise InputError(f"X and y have inconsistent numbers of samples: {size:,} and {len(targets):,}.")
+        if targets is not None:
+            check_lengths(size, len(targets))
         if rows is None:
             self.__dict__.pop("feature_names_in_", None)
             self.__dict__.update({name: value for name, value in vars(X).items() if name in _SHARED})
@@ -139,12 +153,7 @@ class KNeighborsBase(NeighborsBase):
         With `X=None`, each fitted row is searched for among the others.
         """
         (index, queries), k = self._search_for(X), self.n_neighbors if n_neighbors is None else n_neighbors
-        if isinstance(k, (int, Integral)) and k > index.size - (X is None):
-            raise InputError(
-                f"Expected n_neighbors {'<' if X is None else '<='} n_samples_fit, but n_neighbors = {k}, "
-                f"n_samples_fit = {index.size}, n_samples = {index.size if X is None else queries.shape[0]}. "
-                f"With only {index.size:,} rows, ask for fewer neighbours."
-            )
+        check_neighbour_count(k, index.size, queries)
         found = index.nearest(queries, k, self.n_jobs)
         return found if return_distance else found[1]
 

@@ -8,12 +8,21 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_array
 
-from nearkin.errors import InputError
+from nearkin.errors import InputError, RowError
 from nearkin.neighbors.base import DEFAULT_LEAF_SIZE, KNeighborsBase, NeighborsBase, RadiusBase
 from nearkin.neighbors.votes import Ballots, ballots_of_matches, ballots_of_table, check_weights
 from nearkin.search.index import radius_of_each
 
 _BLOCK_CELLS = 2**17  # of neighbours and tallies
+
+
+def require_targets(estimator: object, y: Any) -> None:
+    if y is None:
+        raise InputError(f"{type(estimator).__name__} requires y to be passed, but the target y is None.")
+
+
+def copy_targets(y: Any, dtype: Any) -> np.ndarray:
+    return check_array(y, dtype=dtype, ensure_2d=False, copy=True, input_name="y")
 
 
 class Predictor(NeighborsBase, ABC):
@@ -24,9 +33,8 @@ class Predictor(NeighborsBase, ABC):
         check_weights(self.weights)
 
     def _copy_targets(self, y: Any, dtype: Any) -> np.ndarray:
-        if y is None:
-            raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
-        return check_array(y, dtype=dtype, ensure_2d=False, copy=True, input_name="y")
+        require_targets(self, y)
+        return copy_targets(y, dtype)
 
     @abstractmethod
     def _ballots(self, X: Any, classes: int) -> Iterator[Ballots]:
@@ -63,10 +71,7 @@ class KPredictor(Predictor, KNeighborsBase):
 
     def _ballots(self, X: Any, classes: int) -> Iterator[Ballots]:
         distances, rows = self.kneighbors(X)
-        counts, voters, weights = ballots_of_table(distances, rows, self.weights)
-        if self._has_strangers:
-            refuse_lone_rows(distances)
-            weights = np.where(np.isfinite(distances).ravel(), 1.0 if weights is None else weights, 0)
+        counts, voters, weights = ballots_of_nearest(distances, rows, self.weights, self._has_strangers)
         k = rows.shape[1]
         size = max(1, _BLOCK_CELLS // (k + classes))
         for start in range(0, len(rows), size):
@@ -76,11 +81,21 @@ class KPredictor(Predictor, KNeighborsBase):
             )
 
 
+def ballots_of_nearest(distances: np.ndarray, rows: np.ndarray, weights: Any, has_strangers: bool) -> Ballots:
+    ballots = ballots_of_table(distances, rows, weights)
+    if not has_strangers:
+        return ballots
+    refuse_lone_rows(distances)
+    given = 1.0 if ballots.weights is None else ballots.weights
+    return ballots._replace(weights=np.where(np.isfinite(distances).ravel(), given, 0))
+
+
 def refuse_lone_rows(distances: np.ndarray) -> None:
     if (is_alone := np.isinf(distances[:, 0])).any():
-        raise InputError(
-            f"Row {is_alone.argmax()} shares no filled column with any fitted row, so it has no neighbours. "
-            "Drop it, or fill in some of its values."
+        raise RowError(
+            "Row {row} shares no filled column with any fitted row, so it has no neighbours. "
+            "Drop it, or fill in some of its values.",
+            int(is_alone.argmax()),
         )
 
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nearkin.errors import InputError
+from nearkin.errors import InputError, RowError
 from nearkin.native.threads import each, slices
 
 MOST_ROWS = 2**31 - 2**10  # row numbers are stored in 32 bits
@@ -67,7 +67,7 @@ def refuse_wild_values(rows: np.ndarray, name: str, largest: float, threads: int
     value = rows[row, column]
     found = "NaN" if np.isnan(value) else "infinity" if np.isinf(value) else f"{value:g}"
     wanted = f"With weights below 1, the limit is {largest:.1e}" if np.isfinite(value) else "Fill or drop it"
-    raise InputError(f"The {name} hold {found}, first in row {row}, column {column}. {wanted}.")
+    raise RowError(f"The {name} hold {found}, first in row {{row}}, column {column}. {wanted}.", int(row))
 
 
 def _is_tame(rows: np.ndarray, largest: float) -> np.ndarray:

@@ -69,7 +69,7 @@ class Index(ABC):
     ) -> tuple[np.ndarray, np.ndarray]:
         """The distances and rows of each query's k nearest, ordered by distance, then by row."""
         own = queries is None
-        self._check_k(k, own)
+        check_k(k, self.size, own)
         points = self._points(queries)
         if points.shape[0] <= self._few_queries and not own and progress is None:
             found = self._nearest(self._batch(points), int(k), NEVER_STOP)
@@ -88,7 +88,7 @@ class Index(ABC):
     ) -> Matches:
         """Each query's k nearest, and every other row that is as near as the k-th."""
         own = queries is None
-        self._check_k(k, own)
+        check_k(k, self.size, own)
         usual = [float(k)]
 
         def search(batch: np.ndarray, places: np.ndarray, stop: np.ndarray) -> Matches:
@@ -195,16 +195,13 @@ class Index(ABC):
                 f"The queries have {points.shape[1]} columns, but the fitted rows have {self.width}."
             )
 
-    def _check_k(self, k: int, own: bool) -> None:
-        if not (isinstance(k, (int, Integral)) and k >= 1):
-            raise InputError(
-                f"k is {k!r}, but the number of neighbours must be a whole number of at least 1."
-            )
-        if k > self.size - own:
-            among = (
-                f"each row has only {self.size - 1:,} others" if own else f"there are only {self.size:,} rows"
-            )
-            raise InputError(f"k is {k:,}, but {among}. Ask for fewer neighbours.")
+
+def check_k(k: int, size: int, own: bool) -> None:
+    if not (isinstance(k, (int, Integral)) and k >= 1):
+        raise InputError(f"k is {k!r}, but the number of neighbours must be a whole number of at least 1.")
+    if k > size - own:
+        among = f"each row has only {size - 1:,} others" if own else f"there are only {size:,} rows"
+        raise InputError(f"k is {k:,}, but {among}. Ask for fewer neighbours.")
 
 
 def radius_of_each(radius: ArrayLike, count: int) -> np.ndarray:

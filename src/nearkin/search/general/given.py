@@ -9,6 +9,7 @@ from nearkin.errors import InputError
 from nearkin.search.copies import NO_COPIES
 from nearkin.search.general.base import GeneralIndex, Recipe, offer_pairs, restart
 from nearkin.search.general.tables import as_table
+from nearkin.search.index import check_k
 
 PRECOMPUTED = "precomputed"
 
@@ -50,7 +51,7 @@ class Given(GeneralIndex):
         return int(np.diff(self._points(queries).indptr).min(initial=self.size))
 
     def nearest(self, queries: Any, k: int, *options: Any, **named: Any) -> tuple[np.ndarray, np.ndarray]:
-        self._check_k(k, queries is None)
+        check_k(k, self.size, queries is None)
         if (needed := k + (queries is None)) > (fewest := self.most_neighbours(queries)):
             raise InputError(
                 f"{needed} neighbors per samples are required, but some samples have only {fewest} "

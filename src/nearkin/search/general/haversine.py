@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from nearkin.errors import InputError
+from nearkin.errors import InputError, RowError
 from nearkin.native.jit import helper, kernel
 from nearkin.search.arrays import frozen
 from nearkin.search.general.formula import Embedding, Formula, NoParameters
@@ -32,9 +32,10 @@ class Haversine(Formula, NoParameters):
             )
         super().check(rows, name)
         if (beyond := np.abs(rows[:, 0]) > _POLE_IN_FLOAT32).any():
-            raise InputError(
-                f"The {name} hold the latitude {rows[beyond.argmax(), 0]:g}, in row {beyond.argmax()}, "
-                "which is beyond pi/2. Put latitude first, and turn degrees into radians with np.radians."
+            raise RowError(
+                f"The {name} hold the latitude {rows[beyond.argmax(), 0]:g}, in row {{row}}, "
+                "which is beyond pi/2. Put latitude first, and turn degrees into radians with np.radians.",
+                int(beyond.argmax()),
             )
 
     def embedding(self, rows: np.ndarray) -> Embedding:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from nearkin.errors import InputError
+from nearkin.errors import InputError, RowError
 from nearkin.search.arrays import as_rows, frozen, refuse_wild_values
 from nearkin.search.copies import Copies, merge_copies
 
@@ -24,9 +24,10 @@ def as_table(given: Any, name: str) -> Any:
     table.data = as_rows(table.data[None], name)[0].astype(np.float64, copy=False)
     if not (is_finite := np.isfinite(table.data)).all():
         at = is_finite.argmin()
-        raise InputError(
+        raise RowError(
             f"The {name} hold {'NaN' if np.isnan(table.data[at]) else 'infinity'}, first in row "
-            f"{np.searchsorted(table.indptr, at, 'right') - 1}, column {table.indices[at]}. Fill or drop it."
+            f"{{row}}, column {table.indices[at]}. Fill or drop it.",
+            int(np.searchsorted(table.indptr, at, "right") - 1),
         )
     return table
 
