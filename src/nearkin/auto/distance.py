@@ -6,7 +6,7 @@ and rows that are truly equally far would stop being tied.
 
 import math
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
@@ -17,7 +17,7 @@ from nearkin.auto.axes import Axis, BlankFlag, Mismatch, Value
 from nearkin.auto.trend import Trend
 from nearkin.errors import InputError
 from nearkin.model.schema import MICROSECONDS_A_DAY, Feature
-from nearkin.model.summary import summarise
+from nearkin.model.summary import Summary, summarise
 from nearkin.search import Minkowski
 from nearkin.table.table import Kind
 from nearkin.table.wording import quoted
@@ -88,16 +88,23 @@ def inverse(unit: float) -> float:
 
 
 def textbook_distance(
-    features: Sequence[Feature], columns: Sequence[np.ndarray], scale: str, p: float
+    features: Sequence[Feature],
+    columns: Sequence[np.ndarray],
+    scale: str,
+    p: float,
+    whole: Mapping[str, Summary] | None = None,
 ) -> Distance:
-    """Numbers differ by their scaled difference, and categories by 0 or 1."""
+    """Numbers differ by their scaled difference, and categories by 0 or 1.
+
+    Where `columns` are only a part of a table, `whole` summarises all its rows.
+    """
     if scale not in TEXTBOOK_SCALES:
         raise InputError(f"The scale must be zscore, minmax or none, not {quoted(scale)}.")
     refuse_huge_values(features, columns)
     axes = [
         axis
         for index, (feature, values) in enumerate(zip(features, columns, strict=True))
-        for axis in _textbook_axes(index, feature, values, scale)
+        for axis in _textbook_axes(index, feature, values, scale, whole)
     ]
     # The order of a sum decides its last bit, and so the ties. It must not follow the order of the columns.
     axes.sort(
@@ -106,17 +113,19 @@ def textbook_distance(
     return Distance(tuple(axes), checked_power(p))
 
 
-def _textbook_axes(index: int, feature: Feature, values: np.ndarray, scale: str) -> Iterator[Axis]:
+def _textbook_axes(
+    index: int, feature: Feature, values: np.ndarray, scale: str, whole: Mapping[str, Summary] | None
+) -> Iterator[Axis]:
     if feature.kind is Kind.CATEGORY:
         yield Mismatch(index, 1.0)
         return
-    summary = summarise(values)
+    summary = whole[feature.name] if whole else summarise(values)
     if scale == "none":
         unit = MICROSECONDS_A_DAY if feature.kind is Kind.DATE else 1.0
     else:
         unit = summary.deviation if scale == "zscore" else summary.high - summary.low
     yield Value(index, inverse(unit), fill=summary.mean)
-    if np.isnan(values).any():
+    if summary.blanks:
         # The mean alone would make a blank row the twin of every ordinary one. With one deviation
         # beside it, a blank's squared distance is the average over the values that it might have held.
         yield BlankFlag(index, summary.deviation * inverse(unit) or 1.0)

@@ -1,14 +1,15 @@
 """The rows of a table that are most like some new rows, with no target and no vote."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from nearkin.auto.distance import refuse_huge_values, textbook_distance
+from nearkin.auto.distance import Distance, refuse_huge_values, textbook_distance
 from nearkin.errors import InputError
 from nearkin.model import learn_schema
 from nearkin.model.gate import RawTable
+from nearkin.model.schema import Schema
 from nearkin.search import Matches, build_index
 from nearkin.table.wording import counted
 
@@ -25,13 +26,30 @@ def find_similar(
 ) -> Matches:
     """Exactly k rows, or all within the radius, by distance and then by row. Every column is compared."""
     known = RawTable(table)
-    if k is not None and k > known.rows:
-        raise InputError(
-            f"k is {k}, but the table has only {counted(known.rows, 'row')}. "
-            f"Ask for at most {counted(known.rows, 'neighbour')}."
-        )
+    refuse_too_many(k, known.rows)
     schema, columns = learn_schema(known, keep=known.names)
     distance = textbook_distance(schema.features, columns, scale, p)
+    return search_columns(schema, columns, distance, new, k=k, radius=radius, progress=progress)
+
+
+def refuse_too_many(k: int | None, rows: int) -> None:
+    if k is not None and k > rows:
+        raise InputError(
+            f"k is {k}, but the table has only {counted(rows, 'row')}. "
+            f"Ask for at most {counted(rows, 'neighbour')}."
+        )
+
+
+def search_columns(
+    schema: Schema,
+    columns: Sequence[np.ndarray],
+    distance: Distance,
+    new: Any,
+    *,
+    k: int | None,
+    radius: float | None,
+    progress: Callable[[int], None] | None = None,
+) -> Matches:
     asked = schema.encode(RawTable(new))
     refuse_huge_values(schema.features, asked)
     queries = distance.place(asked)
@@ -39,6 +57,5 @@ def find_similar(
     if radius is not None and k is None:
         return index.within(queries, radius, progress=progress)
     if k is not None and radius is None:
-        distances, rows = index.nearest(queries, k, progress=progress)
-        return Matches(np.arange(len(queries) + 1) * k, distances.ravel(), rows.ravel())
+        return Matches.of_table(*index.nearest(queries, k, progress=progress))
     raise InputError("Give either k or a radius.")
