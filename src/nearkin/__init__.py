@@ -11,17 +11,23 @@ from nearkin.errors import InputError
 _HOMES = {
     "AutoKNNClassifier": "nearkin.auto",
     "AutoKNNRegressor": "nearkin.auto",
+    "ID3Classifier": "nearkin.tree",
+    "TreeClassifier": "nearkin.tree",
+    "TreeRegressor": "nearkin.tree",
     "find_outliers": "nearkin.auto",
     "load": "nearkin.storage",
     "read_table": "nearkin.table",
     "save": "nearkin.storage",
 }
-_PACKAGES = ("draw", "neighbors", "search")
+_PACKAGES = ("draw", "neighbors", "search", "tree")
 
 __all__ = [
     "AutoKNNClassifier",
     "AutoKNNRegressor",
+    "ID3Classifier",
     "InputError",
+    "TreeClassifier",
+    "TreeRegressor",
     "find_outliers",
     "load",
     "read_table",

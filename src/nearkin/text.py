@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import Any
 
 # Control characters, line separators, the marks that reorder text, and undecodable bytes of file names.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -29,6 +30,12 @@ def rounded(amount: float, digits: int = 6) -> str:
     decimals = max(0, digits - 1 - math.floor(math.log10(abs(amount))))
     text = f"{amount:,.{decimals}f}"
     return text.rstrip("0").rstrip(".") if decimals else text
+
+
+def shares_in_words(shares: Mapping[Any, float], most: int = 5) -> str:
+    """The first few, as in `area 61%, floor 20% and 3 more`."""
+    named = [f"{written(name)} {share:.0%}" for name, share in list(shares.items())[:most]]
+    return ", ".join(named) + (f" and {len(shares) - len(named):,} more" if len(shares) > len(named) else "")
 
 
 def number_format(amounts: Iterable[float]) -> Callable[[float], str]:

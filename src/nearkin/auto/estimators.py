@@ -11,7 +11,7 @@ from sklearn.base import clone
 from nearkin.auto.distance import refuse_huge_values
 from nearkin.auto.explanation import NeighborExplanation
 from nearkin.auto.reasons import Witnesses, split_by_query
-from nearkin.auto.rows import KnownRows, as_given, read_captions
+from nearkin.auto.rows import KnownRows, read_captions
 from nearkin.auto.tuning import Settings, Tuning, tune
 from nearkin.auto.voters import Electorate, Voters
 from nearkin.auto.votes import ClassVote, MeanVote
@@ -19,6 +19,7 @@ from nearkin.model.answering import Answering, AnsweringClassifier, AnsweringReg
 from nearkin.model.experience import gain_experience
 from nearkin.model.gate import RawTable
 from nearkin.model.schema import Columns, Schema, chosen_positions
+from nearkin.model.values import as_given
 from nearkin.table.wording import quoted
 
 

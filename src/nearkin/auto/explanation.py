@@ -9,7 +9,7 @@ from rich.cells import cell_len
 
 from nearkin.model.answers import Answer
 from nearkin.table.wording import counted
-from nearkin.text import aligned, number_format, rounded, visible, written
+from nearkin.text import aligned, number_format, rounded, shares_in_words, visible, written
 
 _BALANCED = "Nearer rows weigh more, and so do rows whose differences offset those of the rest."
 _WIDEST_CELL = 24
@@ -59,7 +59,7 @@ class NeighborExplanation(Answer):
         rows = "the nearest row" if count == 1 else f"the {count:,} nearest rows"
         if self.probabilities is None:
             return f"This is the value of {rows}." if count == 1 else f"This is the weighted mean of {rows}."
-        return f"The vote of {rows}: {_shares(self.votes)}."
+        return f"The vote of {rows}: {shares_in_words(self.votes)}."
 
     def _table(self, most: int, first_row: int, compared: bool) -> list[str]:
         shown = self.neighbors[:most]
@@ -119,13 +119,8 @@ class NeighborExplanation(Answer):
         return [
             *([_BALANCED] if self.balanced else []),
             *([f"All share the new row's {same}{more}."] if alike else []),
-            f"What counts in the distance: {_shares(self.importances)}.",
+            f"What counts in the distance: {shares_in_words(self.importances)}.",
         ]
-
-
-def _shares(shares: dict[Any, float]) -> str:
-    named = [f"{written(name)} {share:.0%}" for name, share in list(shares.items())[:_COLUMNS_NAMED]]
-    return ", ".join(named) + (f" and {len(shares) - len(named):,} more" if len(shares) > len(named) else "")
 
 
 def _rows(neighbor: Neighbor, first_row: int) -> str:

@@ -1,15 +1,14 @@
 """The training rows that a kNN model holds, to search them and to show them."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from nearkin.model.gate import RawTable
 from nearkin.model.schema import Feature, feature_of
-from nearkin.model.values import decode
-from nearkin.table.table import Kind
+from nearkin.model.values import decode_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,12 +34,6 @@ class KnownRows:
         return decode_rows([*shown, *zip(features, self.columns, strict=True)], rows)
 
 
-def decode_rows(columns: Sequence[tuple[Feature, np.ndarray]], rows: np.ndarray) -> list[dict[str, Any]]:
-    names = [feature.name for feature, _ in columns]
-    cells = zip(*(decode(feature, values[rows]) for feature, values in columns), strict=True)
-    return [dict(zip(names, row, strict=True)) for row in cells]
-
-
 def read_captions(table: RawTable, positions: Iterable[int]) -> tuple[Caption, ...]:
     """Of the columns at these positions, those that tell rows apart."""
     captions = []
@@ -50,13 +43,3 @@ def read_captions(table: RawTable, positions: Iterable[int]) -> tuple[Caption, .
             feature = feature_of(position, cells)
             captions.append(Caption(feature, feature.encode(cells).copy()))
     return tuple(captions)
-
-
-def as_given(features: Sequence[Feature], table: RawTable, positions: Sequence[int]) -> list[dict[str, Any]]:
-    """New rows in their own values, unseen categories too."""
-    columns = []
-    for feature, position in zip(features, positions, strict=True):
-        cells = table.cells(position, categorical=feature.kind is Kind.CATEGORY)
-        own = replace(feature, labels=cells.labels)
-        columns.append((own, own.encode(cells)))
-    return decode_rows(columns, np.arange(table.rows))

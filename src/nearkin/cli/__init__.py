@@ -18,6 +18,7 @@ from nearkin.cli.inspect import inspect
 from nearkin.cli.neighbors import neighbors
 from nearkin.cli.outliers import outliers
 from nearkin.cli.predict import predict
+from nearkin.cli.tree import tree
 from nearkin.errors import InputError
 
 # Rich's help and error boxes would read brackets in the user's arguments as markup, and load slowly.
@@ -28,7 +29,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (inspect, evaluate, fit, predict, explain, neighbors, outliers):
+for command in (inspect, evaluate, fit, predict, explain, neighbors, outliers, tree):
     app.command(no_args_is_help=True)(command)
 
 

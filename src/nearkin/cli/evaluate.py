@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from nearkin.cli import terminal
-from nearkin.cli.options import Json, K, Model, Power, Scale, Weights
+from nearkin.cli.options import Criterion, Json, K, MaxDepth, MaxLeaves, Model, Power, Prune, Scale, Weights
 from nearkin.cli.reading import Data, with_reading_options
 from nearkin.errors import InputError
 from nearkin.table.options import ReadOptions
@@ -22,6 +22,10 @@ def evaluate(
     scale: Scale = None,
     p: Power = None,
     weights: Weights = None,
+    max_depth: MaxDepth = None,
+    max_leaves: MaxLeaves = None,
+    criterion: Criterion = None,
+    prune: Prune = None,
     holdout: Annotated[
         float | None,
         typer.Option(metavar="SHARE", help="Test one share of the rows, such as 0.1, not folds."),
@@ -42,7 +46,7 @@ def evaluate(
     json: Json = False,
     reading: ReadOptions,
 ) -> None:
-    """Score predictions on unseen rows, beside a baseline.
+    """Score predictions on unseen rows: neighbours, a tree and a baseline.
 
     \b
     nearkin evaluate sample:penguins
@@ -70,9 +74,11 @@ def evaluate(
         trial = trial_against(problem, load_table(test, reading, like=problem.table))
     terminal.tell_notes(trial.notes)
 
-    recipe = Recipe(model, k, scale, p, weights)
-    models = {recipe.name: recipe.build(problem.task.value, trial.features.columns)}
-    with terminal.progress_bar("Testing", sum(len(split.test) for split in trial.splits)) as advance:
+    recipe = Recipe(model, k, scale, p, weights, max_depth, max_leaves, criterion, prune)
+    names = [model] if model else ["knn", "tree"]
+    models = {name: recipe.build(name, problem.task.value, trial.features.columns) for name in names}
+    tests = len(models) * sum(len(split.test) for split in trial.splits)
+    with terminal.progress_bar("Testing", tests) as advance:
         result = evaluation.evaluate(
             models, trial.features, trial.target, problem.task.value, trial.splits, advance
         )

@@ -1,11 +1,25 @@
-"""nearkin explain: the rows behind each answer."""
+"""nearkin explain: the rows, or the rule, behind each answer."""
 
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from nearkin.cli import terminal
-from nearkin.cli.options import Coverage, Json, K, Model, New, Power, Scale, Source, Weights
+from nearkin.cli.options import (
+    Coverage,
+    Criterion,
+    Json,
+    K,
+    MaxDepth,
+    MaxLeaves,
+    Model,
+    New,
+    Power,
+    Prune,
+    Scale,
+    Source,
+    Weights,
+)
 from nearkin.cli.reading import with_reading_options
 from nearkin.table.options import ReadOptions
 
@@ -25,6 +39,10 @@ def explain(
     scale: Scale = None,
     p: Power = None,
     weights: Weights = None,
+    max_depth: MaxDepth = None,
+    max_leaves: MaxLeaves = None,
+    criterion: Criterion = None,
+    prune: Prune = None,
     coverage: Coverage = 0.9,
     top: Annotated[
         int, typer.Option(metavar="N", min=1, help="List this many of the rows; --json has them all.")
@@ -32,37 +50,50 @@ def explain(
     json: Json = False,
     reading: ReadOptions,
 ) -> None:
-    """Predict each new row, and show the rows behind the answer.
+    """Predict each new row, and show the rows or the rule behind the answer.
 
     \b
     nearkin explain sample:penguins bill_length_mm=45 island=Dream
     nearkin explain homes.xlsx area=80 district=North --target rent
+    nearkin explain homes.xlsx new.csv --model tree
     nearkin explain rents.nearkin new.csv
     """
     from nearkin.cli.question import ask, tell_warnings
     from nearkin.cli.recipe import Recipe
     from nearkin.model.intervals import exact_share
+    from nearkin.tree.explanation import RuleExplanation
 
     exact_share(coverage)  # before the long work, not after it
-    question = ask(source, new, reading, Recipe(model, k, scale, p, weights))
+    recipe = Recipe(model, k, scale, p, weights, max_depth, max_leaves, criterion, prune)
+    question = ask(source, new, reading, recipe)
     rows, files = question.rows, question.new.row_names
     steps = (question.model.explain(some, coverage) for some in rows.iter_slices(_ROWS_A_STEP))
     entries, warnings = [], []
     for row, explanation in enumerate(each for step in steps for each in step):
         warnings.append(explanation.warnings)
         if json:
-            neighbors = [_as_json(neighbor, question.bitmaps) for neighbor in explanation.neighbors]
-            entries.append(question.as_json(row, explanation) | {"neighbors": neighbors})
+            entries.append(question.as_json(row, explanation) | _reasons(explanation, question.bitmaps))
             continue
         if row:
             terminal.say()
         if rows.height > 1:
             terminal.say(f"New row {row + 1}" + (f": {files[row]}" if files else ""))
-        for line in explanation.lines(most=top, first_row=1, compared=not question.bitmaps):
+        if isinstance(explanation, RuleExplanation):
+            lines = explanation.lines()
+        else:
+            lines = explanation.lines(most=top, first_row=1, compared=not question.bitmaps)
+        for line in lines:
             terminal.say(line)
     if json:
         question.print_json("explanations", entries)
     tell_warnings(warnings, "--json")
+
+
+def _reasons(explanation: Any, bitmap: bool) -> dict[str, Any]:
+    if hasattr(explanation, "rule"):
+        return {"values": explanation.values, "rule": explanation.rule, "rows": explanation.rows}
+    neighbors = [_as_json(neighbor, bitmap) for neighbor in explanation.neighbors]
+    return {"values": {} if bitmap else explanation.values, "neighbors": neighbors}
 
 
 def _as_json(neighbor: "Neighbor", bitmap: bool) -> dict[str, Any]:

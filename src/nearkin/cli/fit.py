@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from nearkin.cli import terminal
-from nearkin.cli.options import Json, K, Model, Power, Scale, Weights
+from nearkin.cli.options import Criterion, Json, K, MaxDepth, MaxLeaves, Model, Power, Prune, Scale, Weights
 from nearkin.cli.reading import Data, with_reading_options
 from nearkin.table.options import ReadOptions
 from nearkin.table.wording import counted, listed, quoted
@@ -27,6 +27,10 @@ def fit(
     scale: Scale = None,
     p: Power = None,
     weights: Weights = None,
+    max_depth: MaxDepth = None,
+    max_leaves: MaxLeaves = None,
+    criterion: Criterion = None,
+    prune: Prune = None,
     json: Json = False,
     reading: ReadOptions,
 ) -> None:
@@ -35,6 +39,7 @@ def fit(
     \b
     nearkin fit homes.csv --target rent --ignore tenant -o rents.nearkin
     """
+    from nearkin.auto.estimators import AutoKNN
     from nearkin.cli.problem import left_out, pose_problem
     from nearkin.cli.recipe import Recipe, describe
     from nearkin.cli.saved import origin_of
@@ -46,19 +51,23 @@ def fit(
     problem = pose_problem(load_table(data, reading), reading)
     notes = [*problem.table.notes, *problem.guesses, *left_out(problem.table, problem.target.value)]
     terminal.tell_notes(notes)
-    recipe = Recipe(model, k, scale, p, weights)
+    recipe = Recipe(model, k, scale, p, weights, max_depth, max_leaves, criterion, prune)
     fitted = recipe.fit(problem, problem.features)
     save(fitted, output, origin=origin_of(problem.table))
 
-    target, rows = problem.target.value, len(fitted.rows_.target)
-    held = [target, *(caption.feature.name for caption in fitted.rows_.captions), *problem.features]
+    target, rows = problem.target.value, problem.table.frame[problem.target.value].count()
+    if isinstance(fitted, AutoKNN):
+        held = [target, *(caption.feature.name for caption in fitted.rows_.captions), *problem.features]
+        contents = f"the {counted(rows, 'training row')}, with the columns"
+    else:
+        held = [target, *problem.features]
+        contents = "no training rows, but the rules, and the categories and ranges of"
     if json:
         summary = {"model": recipe.name, "task": problem.task.value, "target": target, "rows": rows}
         terminal.print_json(summary | {"features": problem.features, "holds": held, "notes": notes})
     else:
         terminal.say(f"Saved {output}: predicts {quoted(target)} by {recipe.name} ({describe(fitted)}).")
     (terminal.tell if json else terminal.say)(
-        f"The file holds the {counted(rows, 'training row')}, with the columns "
-        f"{listed(held, _COLUMNS_NAMED)}. "
+        f"The file holds {contents} {listed(held, _COLUMNS_NAMED)}. "
         "Whoever has it can read them; --ignore COL keeps a column out."
     )

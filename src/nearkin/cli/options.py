@@ -12,7 +12,8 @@ New = Annotated[
     typer.Argument(metavar="NEW", help="A file of new rows, or one row typed as area=80 district=North."),
 ]
 Model = Annotated[
-    Literal["knn"] | None, typer.Option("--model", metavar="NAME", help="The kind of model: knn.")
+    Literal["knn", "tree", "id3"] | None,
+    typer.Option("--model", metavar="NAME", help="knn for neighbours, tree for one small tree, or id3."),
 ]
 K = Annotated[
     int | None, typer.Option("-k", metavar="K", min=1, help="How many neighbours vote; chosen from the data.")
@@ -31,6 +32,20 @@ Power = Annotated[float | None, POWER]
 Weights = Annotated[
     Literal["uniform", "distance"] | None,
     typer.Option("--weights", metavar="HOW", help="uniform for equal votes, or distance for 1 / distance."),
+]
+MaxDepth = Annotated[
+    int | None, typer.Option(metavar="N", min=1, help="The most splits between a tree's root and a leaf.")
+]
+MaxLeaves = Annotated[int | None, typer.Option(metavar="N", min=1, help="The most leaves of a tree.")]
+Criterion = Annotated[
+    Literal["entropy", "gain_ratio", "gini"] | None,
+    typer.Option(
+        metavar="NAME", help="How a tree splits classes: entropy (the default), gain_ratio or gini."
+    ),
+]
+Prune = Annotated[
+    bool | None,
+    typer.Option("--prune/--no-prune", help="With --no-prune, a tree is greedy and grown in full."),
 ]
 Coverage = Annotated[
     float, typer.Option(metavar="SHARE", help="The share of true values that an interval should hold.")

@@ -6,7 +6,21 @@ from typing import Annotated
 import typer
 
 from nearkin.cli import terminal
-from nearkin.cli.options import Coverage, Json, K, Model, New, Power, Scale, Source, Weights
+from nearkin.cli.options import (
+    Coverage,
+    Criterion,
+    Json,
+    K,
+    MaxDepth,
+    MaxLeaves,
+    Model,
+    New,
+    Power,
+    Prune,
+    Scale,
+    Source,
+    Weights,
+)
 from nearkin.cli.reading import with_reading_options
 from nearkin.table.options import ReadOptions
 from nearkin.table.wording import counted
@@ -22,6 +36,10 @@ def predict(
     scale: Scale = None,
     p: Power = None,
     weights: Weights = None,
+    max_depth: MaxDepth = None,
+    max_leaves: MaxLeaves = None,
+    criterion: Criterion = None,
+    prune: Prune = None,
     coverage: Coverage = 0.9,
     output: Annotated[
         Path | None,
@@ -45,7 +63,8 @@ def predict(
     exact_share(coverage)  # refusals come before the long work, not after it
     if output is not None:
         check_output(output, [source, *new])
-    question = ask(source, new, reading, Recipe(model, k, scale, p, weights))
+    recipe = Recipe(model, k, scale, p, weights, max_depth, max_leaves, criterion, prune)
+    question = ask(source, new, reading, recipe)
     with terminal.progress_bar("Predicting"):
         answers = question.model.answer(question.rows, coverage)
 

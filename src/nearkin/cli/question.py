@@ -11,20 +11,20 @@ from nearkin.auto.estimators import AutoKNN
 from nearkin.cli import terminal
 from nearkin.cli.problem import left_out, pose_problem
 from nearkin.cli.recipe import Recipe
-from nearkin.cli.saved import stand_in_table
+from nearkin.cli.saved import open_saved, stand_in_table
 from nearkin.errors import InputError
 from nearkin.model.answers import Answer
-from nearkin.storage import is_model_file, load_with_origin
+from nearkin.storage import is_model_file
 from nearkin.table import ReadOptions, Table, load_new, load_table
-from nearkin.table.names import folded
-from nearkin.table.wording import listed, quoted
+from nearkin.table.wording import listed
+from nearkin.tree.estimators import TreeModel
 
 _WARNED_ROWS = 10
 
 
 @dataclass(frozen=True, eq=False)
 class Question:
-    model: AutoKNN
+    model: AutoKNN | TreeModel
     new: Table
     bitmaps: bool
     notes: tuple[str, ...]
@@ -84,29 +84,25 @@ def _ask_table(source: str, words: list[str], reading: ReadOptions, recipe: Reci
 
 
 def _ask_saved(source: str, words: list[str], reading: ReadOptions, recipe: Recipe) -> Question:
-    model, origin = load_with_origin(source)
-    settled = {**vars(recipe), "model": None, "task": reading.task}
-    settled |= {option: getattr(reading, option) or None for option in ("ignore", "categorical", "number")}
-    if reading.target and folded(reading.target) != folded(model.target_name_):
-        settled["target"] = reading.target
-    if flags := [
-        f"{'-' if len(name) == 1 else '--'}{name}" for name, value in settled.items() if value is not None
-    ]:
-        raise InputError(
-            f"{source} is already fitted to predict {quoted(model.target_name_)}, so {', '.join(flags)} "
-            "cannot change it.\nLeave that out, or fit the model again."
-        )
+    model, origin = open_saved(source, reading, recipe)
     new = load_new(words, reading, like=stand_in_table(source, model, origin))
     features = [feature.name for feature in model.schema_.features]
-    given, notes = _given(features, new)
+    given, notes = _given(features, new, refits=isinstance(model, AutoKNN))
+    if isinstance(model, TreeModel):
+        if needed := [name for name in model.tree_.tested if name not in given]:
+            raise InputError(
+                f"{new.name} lacks {listed(needed, 20)}, which the tree in {source} asks about.\n"
+                "Add what is lacking, or give the data in place of the model to fit a tree without it."
+            )
+        model = model.narrowed_to(given)
     terminal.tell_notes(notes)
-    if given != features:
+    if isinstance(model, AutoKNN) and given != features:
         with terminal.progress_bar("Learning"):
             model = model.refit_on(given)
     return Question(model, new, bool(origin and origin.bitmaps), tuple(notes))
 
 
-def _given(features: list[str], new: Table) -> tuple[list[str], list[str]]:
+def _given(features: list[str], new: Table, refits: bool = True) -> tuple[list[str], list[str]]:
     """The features that the new rows have, and notes on the rest."""
     given = [name for name in features if name in new.frame]
     if not given:
@@ -114,7 +110,7 @@ def _given(features: list[str], new: Table) -> tuple[list[str], list[str]]:
             f"{new.name} has nothing to predict from. Give at least one of {listed(features, 20)}."
         )
     notes = [f"{new.name}: {note}" for note in new.reading_notes]
-    if lacking := [name for name in features if name not in new.frame]:
+    if refits and (lacking := [name for name in features if name not in new.frame]):
         which = f"without {listed(lacking)}" if len(lacking) < len(given) else f"on {listed(given)} alone"
         notes.append(f"The model is fitted {which}: it uses only the columns that are given.")
     return given, notes

@@ -2,9 +2,33 @@
 
 import polars as pl
 
+from nearkin.auto.estimators import AutoKNN
+from nearkin.cli.recipe import Recipe, name_of
+from nearkin.errors import InputError
 from nearkin.model import TableModel
-from nearkin.storage import Origin
-from nearkin.table import Column, Kind, Table
+from nearkin.storage import Origin, load_with_origin
+from nearkin.table import Column, Kind, ReadOptions, Table
+from nearkin.table.names import folded
+from nearkin.table.wording import quoted
+from nearkin.tree.estimators import TreeModel
+
+
+def open_saved(
+    source: str, reading: ReadOptions, recipe: Recipe
+) -> tuple[AutoKNN | TreeModel, Origin | None]:
+    """Refuses the options that would ask for another model than the one saved."""
+    model, origin = load_with_origin(source)
+    changes = {
+        "--model": recipe.model not in (None, name_of(model)),
+        "--target": reading.target and folded(reading.target) != folded(model.target_name_),
+        **{f"--{name}": getattr(reading, name) for name in ("task", "ignore", "categorical", "number")},
+    }
+    if flags := [*recipe.flags("knn"), *recipe.flags("tree"), *(flag for flag in changes if changes[flag])]:
+        raise InputError(
+            f"{source} is already fitted to predict {quoted(model.target_name_)}, so {', '.join(flags)} "
+            "cannot change it.\nLeave that out, or fit the model again."
+        )
+    return model, origin
 
 
 def origin_of(table: Table) -> Origin:

@@ -55,6 +55,8 @@ def print_text(problem: Problem, trial: Trial, result: Evaluation) -> None:
 
 def warnings(trial: Trial, result: Evaluation) -> list[str]:
     found = [*trial.warnings, *result.warnings]
+    if "knn" not in result.fitted:
+        return found
     k, rows = result.fitted["knn"].n_neighbors, len(trial.splits[-1].train)
     if k != "auto" and k > max(1, rows / 2):
         found.append(

@@ -24,6 +24,7 @@ class Cells:
     filled: np.ndarray  # the cells that are not blank: numbers, instants, or positions in `labels`
     blank: np.ndarray  # one flag for each row
     labels: tuple[str, ...] = ()  # sorted, so that the order of the rows cannot matter
+    truth: bool = False  # the cells were True and False
 
     def with_blanks(self, filled: np.ndarray) -> np.ndarray:
         """Spreads values that stand for the filled cells over all rows, with NaN at the blanks."""
@@ -127,10 +128,11 @@ def distinct_and_codes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _categories(name: str, cells: list[Any], blank: np.ndarray) -> Cells:
-    if not set(map(type, cells)) <= {str}:
+    types = set(map(type, cells))
+    if not types <= {str}:
         cells = [_label(name, cell) for cell in cells]
     labels, positions = distinct_and_codes(np.array(cells, dtype=object))
-    return Cells(name, Kind.CATEGORY, positions, blank, tuple(labels))
+    return Cells(name, Kind.CATEGORY, positions, blank, tuple(labels), truth=types in ({bool}, {np.bool_}))
 
 
 def _label(name: str, cell: Any) -> str:

@@ -56,13 +56,13 @@ class Experience:
         return found
 
 
-def gain_experience(columns: Sequence[np.ndarray]) -> Experience:
+def gain_experience(columns: Sequence[np.ndarray], enough_blank_rows: int = _ENOUGH_BLANK_ROWS) -> Experience:
     def extent(values: np.ndarray) -> Extent:
         filled = values[~np.isnan(values)]
         low, high = (filled.min(), filled.max()) if len(filled) else (0, 0)
         return Extent(float(low), float(high), len(filled) < len(values))
 
-    return Experience(tuple(map(extent, columns)), bool(_all_blank(columns).sum() >= _ENOUGH_BLANK_ROWS))
+    return Experience(tuple(map(extent, columns)), bool(_all_blank(columns).sum() >= enough_blank_rows))
 
 
 def _all_blank(columns: Sequence[np.ndarray]) -> np.ndarray:

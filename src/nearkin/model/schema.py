@@ -32,6 +32,7 @@ class Feature:
     kind: Kind
     labels: tuple[str, ...] = ()
     origin: int = 0  # subtracted from whole numbers so large that float64 would round their differences
+    truth: bool = False  # the labels stand for True and False, not for text
 
     def encode(self, cells: Cells) -> np.ndarray:
         """Numbers, microseconds since 1970, or positions in `labels`. A blank is NaN."""
@@ -175,4 +176,4 @@ def feature_of(position: int, cells: Cells) -> Feature:
         middle = len(cells.filled) // 2
         median = int(np.partition(cells.filled, middle)[middle])
         origin = median if abs(median) > _EXACT_IN_FLOAT // 2 else 0
-    return Feature(cells.name, position, cells.kind, cells.labels, origin)
+    return Feature(cells.name, position, cells.kind, cells.labels, origin, cells.truth)

@@ -1,10 +1,13 @@
 """Encoded cells, back in the user's own values."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime, time
 from typing import Any
 
 import numpy as np
 
+from nearkin.model.gate import RawTable
 from nearkin.model.schema import Feature
 from nearkin.table.table import Kind
 
@@ -14,6 +17,22 @@ def decode(feature: Feature, encoded: np.ndarray) -> list[Any]:
     if encoded.dtype == np.float32:
         encoded = encoded.astype(str).astype(np.float64)  # 0.1, not 0.10000000149
     return [None if cell != cell else _value(feature, cell) for cell in encoded.tolist()]
+
+
+def decode_rows(columns: Sequence[tuple[Feature, np.ndarray]], rows: np.ndarray) -> list[dict[str, Any]]:
+    names = [feature.name for feature, _ in columns]
+    cells = zip(*(decode(feature, values[rows]) for feature, values in columns), strict=True)
+    return [dict(zip(names, row, strict=True)) for row in cells]
+
+
+def as_given(features: Sequence[Feature], table: RawTable, positions: Sequence[int]) -> list[dict[str, Any]]:
+    """New rows in their own values, unseen categories too."""
+    columns = []
+    for feature, position in zip(features, positions, strict=True):
+        cells = table.cells(position, categorical=feature.kind is Kind.CATEGORY)
+        own = replace(feature, labels=cells.labels)
+        columns.append((own, own.encode(cells)))
+    return decode_rows(columns, np.arange(table.rows))
 
 
 def _value(feature: Feature, cell: float) -> Any:

@@ -15,8 +15,10 @@ from nearkin.storage.common import Common
 from nearkin.storage.knn import StoredKNN
 from nearkin.storage.origin import Origin
 from nearkin.storage.records import from_json, to_json
+from nearkin.storage.tree import StoredTree
 from nearkin.table.wording import cause
 from nearkin.table.writing import replacing
+from nearkin.tree.estimators import TreeModel
 
 ENDING = ".nearkin"
 
@@ -24,18 +26,19 @@ ENDING = ".nearkin"
 @dataclass(frozen=True)
 class ModelFile:
     common: Common
-    model: StoredKNN
+    model: StoredKNN | StoredTree
     origin: Origin | None  # None if the model was fitted in Python
 
 
 def save(model: Any, path: str | Path, *, origin: Origin | None = None) -> None:
     """Write a fitted table model, whole or not at all. A kNN model's file holds its training rows."""
-    if not isinstance(model, AutoKNN):
+    if not isinstance(model, AutoKNN | TreeModel):
         raise InputError(f"save takes one of nearkin's table models, not a {type(model).__name__}.")
     if not model.__sklearn_is_fitted__():
         raise InputError("The model is not fitted, so there is nothing to save. Call fit first.")
     arrays: list[np.ndarray] = []
-    document = to_json(ModelFile(Common.of(model), StoredKNN.of(model), origin), arrays)
+    stored = StoredKNN.of(model) if isinstance(model, AutoKNN) else StoredTree.of(model)
+    document = to_json(ModelFile(Common.of(model), stored, origin), arrays)
     with replacing(path) as draft:
         write_archive(draft, document, arrays)
 
@@ -45,7 +48,7 @@ def load(path: str | Path) -> Any:
     return load_with_origin(path)[0]
 
 
-def load_with_origin(path: str | Path) -> tuple[AutoKNN, Origin | None]:
+def load_with_origin(path: str | Path) -> tuple[AutoKNN | TreeModel, Origin | None]:
     try:
         stored = from_json(ModelFile, *read_archive(Path(path).expanduser()))
         stored.common.check()

@@ -1,0 +1,76 @@
+"""nearkin tree: the rules in the data."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from nearkin.cli import terminal
+from nearkin.cli.options import Criterion, Json, MaxDepth, MaxLeaves, Prune, Source
+from nearkin.cli.reading import with_reading_options
+from nearkin.errors import InputError
+from nearkin.table.options import ReadOptions
+
+_FORMAT_OF_ENDING = {".sql": "sql", ".dot": "dot", ".gv": "dot", ".json": "dict"}
+_PICTURES = (".svg", ".png", ".pdf")
+
+
+@with_reading_options
+def tree(
+    source: Source,
+    *,
+    model: Annotated[
+        Literal["tree", "id3"] | None,
+        typer.Option(metavar="NAME", help="tree is small and pruned (the default); id3 is the textbook's."),
+    ] = None,
+    format: Annotated[
+        Literal["text", "rules", "dict", "sql", "dot"] | None,
+        typer.Option(metavar="HOW", help="text (the default), rules, dict, sql or dot."),
+    ] = None,
+    gains: Annotated[
+        bool, typer.Option("--gains", help="With --model id3, show each column's gain at each node.")
+    ] = False,
+    max_depth: MaxDepth = None,
+    max_leaves: MaxLeaves = None,
+    criterion: Criterion = None,
+    prune: Prune = None,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output", "-o", metavar="FILE", help="Write it here; .sql, .dot or .json sets the format."
+        ),
+    ] = None,
+    json: Json = False,
+    reading: ReadOptions,
+) -> None:
+    """Show the rules in the data, as one small decision tree.
+
+    \b
+    nearkin tree sample:penguins
+    nearkin tree sample:lenses --model id3 --gains
+    nearkin tree homes.csv --target rent --max-leaves 8 --format rules
+    nearkin tree rents.nearkin -o rents.sql
+    """
+    from nearkin.cli import tree_views
+    from nearkin.cli.recipe import Recipe
+    from nearkin.table.writing import check_output, replacing
+
+    ending = output.suffix.lower() if output else ""
+    view = format or _FORMAT_OF_ENDING.get(ending, "text")
+    if ending in _PICTURES:
+        raise InputError(f"{output}: a tree is written as text. Write tree.dot, and draw that with Graphviz.")
+    if gains and view != "text":
+        raise InputError("--gains is shown with the tree as text. Pass --format text, or --json.")
+    if output is not None:
+        check_output(output, [source])  # before the long work, not after it
+    recipe = Recipe(model, max_depth=max_depth, max_leaves=max_leaves, criterion=criterion, prune=prune)
+    fitted, notes = tree_views.find_tree(source, reading, recipe, gains)
+
+    if output is not None:
+        with replacing(output, [source]) as draft:
+            draft.write_text(tree_views.as_text(fitted, view, gains) + "\n", "utf-8", "backslashreplace")
+        terminal.tell(f"Wrote the tree to {output}.")
+    if json and view != "dict":
+        terminal.print_json(tree_views.as_json(fitted, view, gains) | {"notes": notes})
+    elif json or output is None:
+        tree_views.print_text(fitted, view, gains)

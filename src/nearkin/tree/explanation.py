@@ -1,0 +1,34 @@
+"""The rule behind an answer."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from nearkin.model.answers import Answer
+from nearkin.text import aligned, visible, written
+from nearkin.tree.conditions import Condition
+
+
+@dataclass(frozen=True, repr=False)
+class RuleExplanation(Answer):
+    rule: str  # as `rules()` has it
+    conditions: tuple[Condition, ...]  # none if the answer is the baseline
+    values: dict[str, Any]  # of the new row, in the columns of the conditions
+    rows: int  # the training rows that the rule covers
+    evidence: str  # those rows, and how well the prediction fits them, in words
+
+    def __repr__(self) -> str:
+        return "\n".join([*self.lines(), *(visible(f"Warning: {warning}") for warning in self.warnings)])
+
+    def lines(self) -> list[str]:
+        if not self.conditions:
+            return [visible(self.headline()), f"The rule: {self.rule}"]
+        cells = [
+            (written(self.values[condition.feature.name]), condition.words()) for condition in self.conditions
+        ]
+        table = aligned(("new row", "condition"), cells, widest=max(len(words) for _, words in cells) * 2)
+        return [
+            visible(self.headline()),
+            f"This rule applies. In training it had {self.evidence}.",
+            "",
+            *table,
+        ]

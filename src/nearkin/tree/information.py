@@ -1,0 +1,76 @@
+"""Entropy and information gain, as a student works them out. All are in bits."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import entr
+
+from nearkin.errors import InputError
+from nearkin.model.cells import read_cells
+from nearkin.table.wording import counted
+from nearkin.tree.nodes import Mix, Tree
+
+
+def entropy(labels: Any) -> float:
+    """Of a list, array or series of labels. A blank counts as one more label."""
+    return _bits(np.bincount(_codes("labels", labels)))
+
+
+def information_gain(column: Any, labels: Any) -> float:
+    """The entropy of the labels, less what is left once the rows are split by each value of the column."""
+    values, classes = _codes("column", column), _codes("labels", labels)
+    if len(values) != len(classes):
+        raise InputError(
+            f"The column has {counted(len(values), 'value')}, for {counted(len(classes), 'label')}. "
+            "Give one of each for every row."
+        )
+    _, together = np.unique(values * (classes.max(initial=0) + 1) + classes, return_counts=True)
+    return max(0.0, _bits(np.bincount(classes)) - (_bits(together) - _bits(np.bincount(values))))
+
+
+@dataclass(frozen=True)
+class Working:
+    """How ID3 chose the column of one node."""
+
+    path: tuple[str, ...]  # the branches that lead to it
+    classes: dict[Any, int]  # its rows
+    entropy: float
+    gains: dict[str, float]  # of the columns that are not on the path
+    chosen: str
+
+
+def workings(tree: Tree) -> list[Working]:
+    found = []
+    for step in tree.walk():
+        node = step.node
+        if node.split and isinstance(node.outcome, Mix) and tree.classes:
+            used = {condition.feature.name for condition in step.conditions}
+            gains = zip((feature.name for feature in tree.features), node.gains, strict=True)
+            counts = zip(node.outcome.classes, node.outcome.counts, strict=True)
+            found.append(
+                Working(
+                    tuple(each.words(blanks=False, unseen=False) for each in step.conditions),
+                    {tree.classes[position]: count for position, count in counts},
+                    _bits(np.array(node.outcome.counts)),
+                    {name: gain for name, gain in gains if name not in used},
+                    tree.features[node.split.feature].name,
+                )
+            )
+    return found
+
+
+def _bits(counts: np.ndarray) -> float:
+    return float(entr(counts / max(1, counts.sum())).sum() / np.log(2)) + 0.0
+
+
+def _codes(name: str, values: Any) -> np.ndarray:
+    """0 for a blank."""
+    if isinstance(values, Iterable) and not hasattr(values, "__array__") and not isinstance(values, str):
+        values = np.array(list(values), dtype=object)
+    values = np.asarray(values)
+    if values.ndim != 1:
+        raise InputError(f"{name} should be a list or one column, but has the shape {values.shape}.")
+    cells = read_cells(name, values, None, categorical=True)
+    return np.nan_to_num(cells.with_blanks(cells.filled + 1)).astype(np.int64)

@@ -1,0 +1,189 @@
+"""A tree as ordinary data, which people and every export read.
+
+Nodes lie in one flat tuple, parents first, and name their children by position: nested ones would overflow
+`pickle` and `repr`. A model file holds these classes by name, so rename none of them, nor their fields.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from nearkin.model.answers import chance
+from nearkin.model.schema import Feature
+from nearkin.table.table import Kind
+from nearkin.table.wording import counted
+from nearkin.text import rounded
+from nearkin.tree.conditions import Condition, Members, Range, word
+from nearkin.tree.routing import LEAF, Routes, starts_of
+
+
+@dataclass(frozen=True)
+class Split:
+    feature: int  # position in `Tree.features`
+    blank: int | None  # the branch that blanks learned to take; None if no training row had one here
+    other: int  # the branch with most rows, which takes whatever no training row had here
+
+    @property
+    def blank_branch(self) -> int:
+        return self.other if self.blank is None else self.blank
+
+
+@dataclass(frozen=True)
+class Threshold(Split):
+    """Numbers up to `value` take the first branch, as do dates before it. Infinity parts blanks from all."""
+
+    value: float
+
+    def condition(self, feature: Feature, branch: int) -> Condition:
+        low, high = (self.value, np.inf) if branch else (-np.inf, self.value)
+        return Range(feature, branch == self.blank_branch, low, high)
+
+
+@dataclass(frozen=True)
+class Groups(Split):
+    """Two sets of categories, or one branch for each value. Categories are positions in their labels."""
+
+    values: tuple[tuple[float, ...], ...]  # for each branch
+
+    def condition(self, feature: Feature, branch: int) -> Condition:
+        excluded = None
+        if branch == self.other:
+            excluded = frozenset().union(*self.values[:branch], *self.values[branch + 1 :])
+        return Members(feature, branch == self.blank_branch, frozenset(self.values[branch]), excluded)
+
+
+@dataclass(frozen=True)
+class Mix:
+    """The classes of a node's training rows."""
+
+    classes: tuple[int, ...]  # positions in `Tree.classes`, ascending
+    counts: tuple[int, ...]
+
+    @property
+    def prediction(self) -> int:
+        """The commonest; in a tie, the first."""
+        return self.classes[self.counts.index(max(self.counts))]
+
+
+@dataclass(frozen=True)
+class Amount:
+    """The targets of a node's training rows."""
+
+    prediction: float  # their mean
+    deviation: float
+
+
+@dataclass(frozen=True)
+class Node:
+    rows: int
+    outcome: Mix | Amount
+    split: Threshold | Groups | None = None
+    children: tuple[int, ...] = ()  # consecutive
+    gains: tuple[float, ...] = ()  # of each feature, in bits; only ID3 keeps them
+
+
+@dataclass(frozen=True)
+class Step:
+    """A node, and the way to it."""
+
+    position: int
+    node: Node
+    parent: int | None
+    depth: int
+    branch: Condition | None  # from the parent
+    by_default: bool  # whether that branch takes what the parent's training rows never had
+    conditions: tuple[Condition, ...]  # from the root: one for each column
+
+
+@dataclass(frozen=True, repr=False)
+class Tree:
+    nodes: tuple[Node, ...]
+    features: tuple[Feature, ...]
+    target: str
+    classes: tuple[Any, ...] | None  # None for a regressor
+
+    def __repr__(self) -> str:
+        return f"<Tree of {counted(len(self.nodes), 'node')} for {self.target!r}>"
+
+    def walk(self) -> Iterator[Step]:
+        """Depth first, in the order of the branches."""
+        waiting = [Step(0, self.nodes[0], None, 0, None, False, ())]
+        while waiting:
+            yield (step := waiting.pop())
+            waiting += reversed(list(self._steps_from(step)))
+
+    def _steps_from(self, step: Step) -> Iterator[Step]:
+        if (split := step.node.split) is None:
+            return
+        feature = self.features[split.feature]
+        for branch, child in enumerate(step.node.children):
+            condition: Any = split.condition(feature, branch)
+            merged = {earlier.feature.position: earlier for earlier in step.conditions}
+            earlier = merged.get(feature.position)
+            merged[feature.position] = condition.within(earlier) if earlier else condition
+            way = step.position, step.depth + 1, condition, branch == split.other, tuple(merged.values())
+            yield Step(child, self.nodes[child], *way)
+
+    def prediction(self, node: Node) -> Any:
+        return node.outcome.prediction if self.classes is None else self.classes[int(node.outcome.prediction)]
+
+    def verdict(self, node: Node) -> str:
+        """The prediction, in words."""
+        return rounded(node.outcome.prediction) if self.classes is None else word(self.prediction(node))
+
+    @staticmethod
+    def evidence(node: Node) -> str:
+        """How many training rows the node has, and how well its prediction fits them."""
+        rows = counted(node.rows, "row")
+        if isinstance(node.outcome, Mix):
+            return f"{rows}, {chance(max(node.outcome.counts) / node.rows)} right"
+        return f"{rows}, typically off by {rounded(node.outcome.deviation, 3)}"
+
+    @cached_property
+    def tested(self) -> list[str]:
+        """The columns that some node asks about."""
+        return [
+            self.features[at].name for at in sorted({node.split.feature for node in self.nodes if node.split})
+        ]
+
+    @cached_property
+    def routes(self) -> Routes:
+        column, first, blank, other, listed = np.zeros((5, len(self.nodes)), np.int64)
+        column[:] = LEAF
+        threshold = np.full(len(self.nodes), np.nan)
+        pairs: list[tuple[float, int]] = []
+        for at, node in enumerate(self.nodes):
+            if split := node.split:
+                column[at], first[at] = split.feature, node.children[0]
+                blank[at], other[at] = split.blank_branch, split.other
+            if isinstance(split, Threshold):
+                is_date = self.features[split.feature].kind is Kind.DATE
+                threshold[at] = np.nextafter(split.value, -np.inf) if is_date else split.value
+            elif split:
+                listed[at] = sum(map(len, split.values))
+                pairs += sorted((value, to) for to, group in enumerate(split.values) for value in group)
+        values = np.array([value for value, _ in pairs], np.float64)
+        branches = np.array([branch for _, branch in pairs], np.int64)
+        return Routes(column, first, threshold, blank, other, starts_of(listed), values, branches)
+
+    def estimates(self, positions: np.ndarray) -> np.ndarray:
+        """For each of these nodes: the rows of each class, or the mean and the deviation."""
+        distinct, inverse = np.unique(positions, return_inverse=True)
+        table = np.zeros((len(distinct), 2 if self.classes is None else len(self.classes)))
+        for line, position in zip(table, distinct.tolist(), strict=True):
+            outcome = self.nodes[position].outcome
+            if isinstance(outcome, Mix):
+                line[list(outcome.classes)] = outcome.counts
+            else:
+                line[:] = outcome.prediction, outcome.deviation
+        return table[inverse]
+
+
+def softened_shares(counts: np.ndarray) -> np.ndarray:
+    """One imagined row, spread over all classes: three rows that agree say less than three hundred."""
+    return (counts + 1 / counts.shape[1]) / (counts.sum(axis=1, keepdims=True) + 1)

@@ -1,0 +1,62 @@
+"""A tree as an indented outline, and as nested dictionaries."""
+
+from typing import Any
+
+from nearkin.table.wording import counted
+from nearkin.text import visible
+from nearkin.tree.conditions import Members
+from nearkin.tree.nodes import Step, Tree
+
+DEFAULT_NOTE = "* also takes any blank or category that no training row had at that point"
+_DEEPEST_INDENT = 30  # below it, the depth is written out
+
+
+def to_text(tree: Tree) -> str:
+    root, *steps = tree.walk()
+    if not steps:
+        return f"{visible(tree.target)}: {tree.verdict(root.node)} ({tree.evidence(root.node)})"
+    lines = [f"{visible(tree.target)}, from {counted(root.node.rows, 'row')}"]
+    for step in steps:
+        indent = "|   " * min(step.depth - 1, _DEEPEST_INDENT)
+        depth = f"[{step.depth}] " if step.depth - 1 > _DEEPEST_INDENT else ""
+        ending = "" if step.node.split else f": {tree.verdict(step.node)} ({tree.evidence(step.node)})"
+        lines.append(indent + depth + marked_branch(tree, step) + ending)
+    return "\n".join([*lines, DEFAULT_NOTE])
+
+
+def branch_words(tree: Tree, step: Step) -> str:
+    """What the training rows on the branch to this node had in common."""
+    assert step.branch and step.parent is not None
+    split = tree.nodes[step.parent].split
+    return step.branch.words(blanks=split is not None and split.blank is not None, unseen=False)
+
+
+def marked_branch(tree: Tree, step: Step) -> str:
+    return branch_words(tree, step) + " *" * step.by_default
+
+
+def to_dict(tree: Tree, *, by_value: bool) -> Any:
+    """`{column: {branch: subtree or prediction}}`. A branch is named by its one value, or else in words."""
+    top: dict[Any, Any] = {}
+    branches_of: dict[int | None, dict[Any, Any]] = {None: top}
+    for step in tree.walk():
+        key = None
+        if step.branch:
+            key = (
+                _value(step.branch)
+                if by_value and isinstance(step.branch, Members)
+                else marked_branch(tree, step)
+            )
+        if split := step.node.split:
+            branches_of[step.position] = {}
+            branches_of[step.parent][key] = {tree.features[split.feature].name: branches_of[step.position]}
+        else:
+            branches_of[step.parent][key] = tree.prediction(step.node)
+    return top[None]
+
+
+def _value(branch: Members) -> Any:
+    if not branch.values:
+        return None
+    (value,) = branch.decoded(branch.values)
+    return value == "true" if branch.feature.truth else value

@@ -1,0 +1,51 @@
+"""The shortest value that separates two neighbouring rows. The tree uses just what it prints."""
+
+import math
+from decimal import ROUND_FLOOR, Context, Decimal, localcontext
+
+import numpy as np
+
+from nearkin.model.schema import Feature
+from nearkin.table.table import Kind
+
+_UNITS = ("Y", "M", "D", "h", "m", "s", "ms", "us")
+_DIGITS = 40  # two neighbouring floats differ within these, also beyond a feature's origin
+
+
+def threshold_between(feature: Feature, low: float, high: float, single_precision: bool) -> float:
+    if math.isinf(high):
+        return high
+    if feature.kind is Kind.DATE:
+        return _roundest_moment(low, high)
+    if (
+        single_precision
+    ):  # 0.2 is below the float32 that is written 0.2, but must not seem to part it from 0.1
+        high = min(high, float(str(np.float32(high))))
+    with localcontext(Context(_DIGITS)):
+        return _shortest_number(low, high, feature.origin)
+
+
+def _shortest_number(low: float, high: float, origin: int) -> float:
+    """From `low` to just below `high`. Of those with fewest digits, the nearest to halfway."""
+    middle = (Decimal(low) + Decimal(high)) / 2 + origin
+    largest = Decimal(max(abs(low + origin), abs(high + origin))).adjusted()
+    coarsest = max(0, middle.adjusted()) if largest >= 0 else largest + 1
+    for exponent in range(coarsest, coarsest - _DIGITS, -1):
+        step = Decimal(1).scaleb(exponent)
+        below = (middle / step).to_integral_value(ROUND_FLOOR) * step
+        for candidate in sorted((below, below + step), key=lambda number: abs(number - middle)):
+            if low <= (value := float(candidate - origin)) < high:
+                return value
+    return low
+
+
+def _roundest_moment(low: float, high: float) -> float:
+    """From just after `low` to `high`: the start of a year if there is one, else of a month, and so on."""
+    middle = (int(low) + int(high)) // 2
+    for unit in _UNITS:
+        start = np.datetime64(middle, "us").astype(f"datetime64[{unit}]")
+        ends = np.array([start, start + 1], "datetime64[us]").astype(np.int64).tolist()
+        for candidate in sorted(ends, key=lambda moment: abs(moment - middle)):
+            if low < float(candidate) <= high:
+                return float(candidate)
+    return high
