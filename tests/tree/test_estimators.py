@@ -122,11 +122,14 @@ def test_intervals_hold_on_unseen_rows(prune):
 
 @pytest.mark.parametrize("prune", [True, False])
 def test_probabilities_hold_on_unseen_rows(prune):
-    rows, target = make_classification(6000, 8, n_informative=4, n_classes=3, flip_y=0.3, random_state=0)
-    model = TreeClassifier(prune=prune).fit(rows[:1500], target[:1500])
-    chances = model.predict_proba(rows[1500:])
-    assert (chances.argmax(axis=1) == model.predict(rows[1500:])).all() and chances.max() < 1
-    assert chances.max(axis=1).mean() == pytest.approx(model.score(rows[1500:], target[1500:]), abs=0.04)
+    overclaims = []
+    for seed in range(4):  # one table's luck is worth several points
+        rows, target = make_classification(6000, n_informative=4, n_classes=3, flip_y=0.3, random_state=seed)
+        model = TreeClassifier(prune=prune).fit(rows[:1500], target[:1500])
+        chances = model.predict_proba(rows[1500:])
+        assert (chances.argmax(axis=1) == model.predict(rows[1500:])).all() and chances.max() < 1
+        overclaims.append(chances.max(axis=1).mean() - model.score(rows[1500:], target[1500:]))
+    assert np.mean(np.abs(overclaims)) < 0.04
 
 
 def test_an_array_takes_the_same_way_as_a_frame():

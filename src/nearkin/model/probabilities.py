@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 
 _DOUBTS = np.geomspace(1e-4, 3, 14)
-_POWERS = (0.25, 0.5, 0.7, 0.85, 1.0, 1.2, 1.5, 2.0, 3.0)
+_POWERS = (0.25, 0.35, 0.5, 0.7, 0.85, 1.0, 1.2, 1.5, 2.0, 3.0)
 
 
 @dataclass(frozen=True)

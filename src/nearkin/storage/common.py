@@ -91,6 +91,7 @@ def check_column(feature: Feature, values: np.ndarray, rows: int) -> None:
         largest = np.float64(_LATEST_INSTANT if feature.kind is Kind.DATE else math.inf)
         require(values.dtype.kind != "i" and (np.abs(filled) < largest).all(), "a number is out of range")
         require(abs(feature.origin) < 2**64, "a number is out of range")
+        require(feature.kind is Kind.NUMBER or not feature.origin, "a date is out of range")
 
 
 def are_codes(values: np.ndarray, count: int) -> bool:
