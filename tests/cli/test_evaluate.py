@@ -23,14 +23,15 @@ def test_classes_are_shown_with_an_error_rate_and_a_confusion_matrix(nearkin, cs
     test = csv_file("x,kind", "0.3,cat", "0.4,狗", "5.1,狗", "5.2,狗", name="test.csv")
     lines = nearkin("evaluate", train, "--test", test, "-k", 1).out.splitlines()
     assert lines[6].split()[:6] == ["knn", "1", "of", "4", "25.0%", "75.0%"]
-    assert lines[7].split()[:6] == ["baseline", "3", "of", "4", "75.0%", "25.0%"]
+    assert lines[7].split()[:6] == ["tree", "1", "of", "4", "25.0%", "75.0%"]
+    assert lines[8].split()[:6] == ["baseline", "3", "of", "4", "75.0%", "25.0%"]
     assert lines[-3:] == ["     cat  狗  recall", "cat    1   0  100.0%", "狗     1   2   66.7%"]
 
 
 def test_many_classes_are_shown_as_the_commonest_mistakes(nearkin, csv_file):
     train = csv_file("x,kind", *(f"{n}.5,c{n}" for n in range(40)))
     test = csv_file("x,kind", *(f"{n}.5,c{n}" for n in range(40)), "7.5,c3", "7.5,c3", name="test.csv")
-    out = nearkin("evaluate", train, "--test", test, "-k", 1, "--target", "kind").out
+    out = nearkin("evaluate", train, "--test", test, "--model", "knn", "-k", 1, "--target", "kind").out
     assert out.splitlines()[-1].split() == ["c3", "c7", "2", "33.3%"]
 
 
