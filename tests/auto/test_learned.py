@@ -57,6 +57,12 @@ def test_balanced_votes_follow_a_trend_that_plain_ones_blur():
     assert one_by_one == balanced.predict(X[400:])[:20].tolist()
 
 
+def test_the_trend_bends_where_the_middle_of_each_column_is_best():
+    X = np.random.default_rng(0).normal(size=(1500, 10))
+    inside = (X**2).sum(axis=1) < 9.34  # the median
+    assert AutoKNNClassifier().fit(X[:1000], inside[:1000]).score(X[1000:], inside[1000:]) > 0.77
+
+
 def test_the_slopes_are_those_of_a_ridge_regression():
     X, y = make_regression(80, 6, noise=60, random_state=0)
     weights = np.arange(1.0, 7) / 10

@@ -20,6 +20,7 @@ from nearkin.native.threads import each
 from nearkin.table.table import Kind
 
 _KNOTS = 256
+_BEND = 0.5  # how readily the trend bends, against how readily it slopes
 _ASKERS_A_STEP = 256  # over all the folds
 _MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 5000, 640, 2_000_000  # in the sample that is learned from
 
@@ -45,9 +46,8 @@ class Learner:
     def distances(self, folds: int, p: float, threads: int) -> tuple[Distance, list[Distance]]:
         """The model's distance, and one that knows nothing of the targets of each of the first folds."""
         taught = each(lambda fold: self._learn_without(fold, _ASKERS_A_STEP // folds), range(folds), threads)
-        blind = [self._distance(logs, slopes, p, [fold]) for fold, (logs, slopes) in enumerate(taught)]
-        logs, slopes = np.mean(taught, axis=0)
-        return self._distance(logs, slopes, p, without=[]), blind
+        blind = [self._distance(taught[fold], p, without=[fold]) for fold in range(folds)]
+        return self._distance(np.mean(taught, axis=0), p, without=[]), blind
 
     def _add_category(self, index: int, labels: int) -> None:
         self._axes.append(Mismatch(index, 1.0))
@@ -66,11 +66,10 @@ class Learner:
 
     def _scaled(self, axis: Axis) -> np.ndarray:
         placed = axis.place(self._sample[axis.feature]).astype(np.float64)
-        centre = axis.fill if isinstance(axis, Value) else 0  # float32 would lose a large offset
-        return ((placed - centre) * axis.weight).astype(np.float32)
+        return ((placed - _centre(axis)) * axis.weight).astype(np.float32)
 
-    def _learn_without(self, tested: int, batch: int) -> tuple[np.ndarray, np.ndarray]:
-        """The logarithms of the weights, and the slopes of the trend."""
+    def _learn_without(self, tested: int, batch: int) -> np.ndarray:
+        """For each scaled axis: the logarithm of its weight, its slope and its bend."""
         rows = np.flatnonzero(np.arange(self._coordinates.shape[1]) % FOLDS != tested)
         lessons = []
         for fold in np.unique(rows % FOLDS).tolist() if len(rows) > 2 else []:
@@ -80,28 +79,38 @@ class Learner:
             lessons.append(Lesson(by_axis, by_axis.T.copy(), np.flatnonzero(rows % FOLDS == fold)))
         caps = np.array([axis.cap for axis in self._axes], np.float32)
         logs = learn_weights(lessons, caps, self._target[rows], batch)
-        return logs, self._slopes(lessons, self._target[rows], np.exp(logs))
+        return np.vstack([logs, self._fit_trend(lessons, self._target[rows], np.exp(logs))])
 
-    def _slopes(self, lessons: Sequence[Lesson], target: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """A trend needs numbers, or two classes; and of a category with effects, those and not its codes."""
+    def _fit_trend(self, lessons: Sequence[Lesson], target: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """A trend needs numbers, or two classes. Only ranks bend: their squares have no wild values."""
         if not lessons or (self._target.dtype.kind != "f" and self._target.max() > 1):
-            return np.zeros(len(weights))
-        coded = {self._axes[position].feature for position in self._effects}
-        ordered = [not (isinstance(axis, Mismatch) and axis.feature in coded) for axis in self._axes]
+            return np.zeros((2, len(weights)))
+        coded = {self._axes[position].feature for position in self._effects}  # their codes have no order
+        slopes = [not (isinstance(axis, Mismatch) and axis.feature in coded) for axis in self._axes]
+        bends = [_BEND * isinstance(axis, Rank) for axis in self._axes]
         coordinates = np.concatenate([lesson.by_row[lesson.askers] for lesson in lessons])
         rows = np.concatenate([lesson.askers for lesson in lessons])
-        return fit_slopes(coordinates, target[rows], weights * ordered)
+        terms = np.hstack([coordinates, coordinates**2])
+        return fit_slopes(terms, target[rows], (weights * [slopes, bends]).ravel()).reshape(2, -1)
 
-    def _distance(self, logs: np.ndarray, slopes: np.ndarray, p: float, without: Collection[int]) -> Distance:
+    def _distance(self, taught: np.ndarray, p: float, without: Collection[int]) -> Distance:
+        logs, slopes, bends = taught
         axes = [self._axis(position, without) for position in range(len(logs))]
         trend = None
         if slopes.any():
             placed = np.array([axis.place(self._sample[axis.feature]) for axis in axes], np.float64)
-            trend = Trend(placed.min(axis=1), placed.max(axis=1), slopes * [axis.weight for axis in axes])
+            scales, centres = np.array([(axis.weight, _centre(axis)) for axis in axes]).T
+            trend = Trend(
+                placed.min(axis=1), placed.max(axis=1), centres, slopes * scales, bends * scales * scales
+            )
         weighted = zip(axes, np.exp(logs).tolist(), strict=True)
         return Distance(
             tuple(replace(axis, weight=axis.weight * factor) for axis, factor in weighted), p, trend
         )
+
+
+def _centre(axis: Axis) -> float:
+    return axis.fill if isinstance(axis, Value) else 0.5 * isinstance(axis, Rank)
 
 
 def _standardised(target: np.ndarray) -> np.ndarray:

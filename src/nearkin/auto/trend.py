@@ -1,6 +1,6 @@
 """Balances the comparables, as a valuer would.
 
-If most neighbours are smaller than the new home, their mean rent is too low. A straight-line trend scores
+If most neighbours are smaller than the new home, their mean rent is too low. A smooth trend scores
 every row, and the votes lean towards the side that has too few, until their mean score is near the new
 row's. The trend only moves weight among real rows: the answer is still their weighted mean.
 """
@@ -23,13 +23,15 @@ class Trend:
 
     low: np.ndarray
     high: np.ndarray
+    centres: np.ndarray
     slopes: np.ndarray
+    bends: np.ndarray  # the factors of the squares
 
     def scores(self, points: np.ndarray) -> np.ndarray:
         """In standard deviations of the target. No matrix product: its last bit depends on the batch."""
         blocks = np.split(points, range(_ROWS_IN_CACHE, len(points), _ROWS_IN_CACHE))
-        terms = ((block.clip(self.low, self.high) - self.low) * self.slopes for block in blocks)
-        return np.concatenate([block.sum(axis=1) for block in terms])
+        gaps = (block.clip(self.low, self.high) - self.centres for block in blocks)
+        return np.concatenate([(gap * (self.slopes + self.bends * gap)).sum(axis=1) for gap in gaps])
 
 
 def fit_slopes(coordinates: np.ndarray, target: np.ndarray, weights: np.ndarray) -> np.ndarray:
