@@ -47,12 +47,14 @@ class Distance:
         """Encoded columns as points, one for each row or for each of `rows`."""
         if rows is not None:
             columns = [values[rows] for values in columns]
-        blocks = [
-            np.array([axis.place(columns[axis.feature][at : at + _ROWS_IN_CACHE]) for axis in self.axes]).T
-            for at in range(0, max(1, len(columns[0])), _ROWS_IN_CACHE)
-        ]
-        points = np.empty((len(columns[0]), len(self.axes)), np.result_type(*{b.dtype for b in blocks}))
-        return np.concatenate(blocks, out=points)
+        # Pixels stay small, unless a blank among them needs a fraction in its place.
+        blanks = [values[np.isnan(values)] for values in columns]
+        kind = np.result_type(*{axis.place(blanks[axis.feature][:1]).dtype for axis in self.axes})
+        points = np.empty((len(columns[0]), len(self.axes)), kind)
+        for start in range(0, len(points), _ROWS_IN_CACHE):
+            at = slice(start, start + _ROWS_IN_CACHE)
+            points[at] = np.array([axis.place(columns[axis.feature][at]) for axis in self.axes]).T
+        return points
 
     def shares(self, these: np.ndarray, those: np.ndarray) -> np.ndarray:
         """For pairs of points, each feature's share of their distance: that of its terms in the sum."""
