@@ -275,6 +275,19 @@ def test_bad_settings_are_named_and_leave_no_model(settings, message):
         model.predict(np.eye(3))
 
 
+def test_dictionaries_are_tables():
+    columns = random_table(np.random.default_rng(0), 60)
+    frame, y = pl.DataFrame(columns), np.arange(60.0)
+    model, expected = AutoKNNRegressor().fit(columns, y), AutoKNNRegressor().fit(frame, y).predict(frame)
+    filled = [{name: cell for name, cell in row.items() if cell is not None} for row in frame.to_dicts()]
+    assert model.predict(columns).tolist() == model.predict(filled).tolist() == expected.tolist()
+    assert model.predict(frame.row(7, named=True)).tolist() == [expected[7]]
+    with pytest.raises(InputError, match="lists of one length"):
+        model.predict(columns | {"rooms": [1]})
+    with pytest.raises(InputError, match="not its name"):
+        model.fit(frame, "rooms")
+
+
 @parametrize_with_checks([AutoKNNClassifier(), AutoKNNRegressor(), AutoKNNRegressor(scale="zscore")])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)

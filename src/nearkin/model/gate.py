@@ -1,14 +1,16 @@
-"""The one way in for pandas, Polars and Arrow tables, NumPy arrays and lists of rows.
+"""The one way in for pandas, Polars and Arrow tables, NumPy arrays, lists of rows and dictionaries.
 
 Columns go to NumPy one at a time through Narwhals, so no library is called but the table's own.
 """
 
 import warnings
+from collections.abc import Iterable, Mapping
 from os import PathLike
 from typing import Any
 
 import narwhals as nw
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import check_array
 
@@ -27,21 +29,43 @@ class RawTable:
             raise InputError(f"Two columns have the same name; rename one. {error}") from None
         if isinstance(frame, nw.LazyFrame):
             raise InputError("The table is lazy. Collect it first, as in table.collect().")
-        self.named = isinstance(frame, nw.DataFrame)
-        self._table: Any = frame if self.named else _as_array(table)
+        self._table: Any = frame
+        if isinstance(frame, nw.DataFrame):
+            keys = frame.columns
+        elif by_name := _by_name(table):
+            keys, self._table = list(by_name), _as_array(list(zip(*by_name.values(), strict=True)))
+        else:
+            keys, self._table = None, _as_array(table)
+        self.named = keys is not None
         self.rows, width = self._table.shape
         if self.rows == 0:
             raise InputError("The table has no rows. Give it at least one.")
-        self._keys = frame.columns if self.named else [f"x{position}" for position in range(width)]
+        self._keys = keys or [f"x{position}" for position in range(width)]
         self.names = tuple(map(str, self._keys))
 
     def cells(self, position: int, *, categorical: bool = False) -> Cells:
         name = self.names[position]
-        if not self.named:
+        if isinstance(self._table, np.ndarray):
             return read_cells(name, self._table[:, position], None, categorical=categorical)
         series = self._table.get_column(self._keys[position])
         declared = series.dtype in (nw.Categorical, nw.Enum)
         return read_cells(name, *_filled_and_blank(series), categorical=categorical or declared)
+
+
+def _by_name(table: Any) -> dict[Any, list[Any]]:
+    """The columns of a dictionary of cells or of columns, or of a list of rows that are dictionaries."""
+    if isinstance(table, list | tuple) and all(isinstance(row, Mapping) for row in table):
+        names = dict.fromkeys(name for row in table for name in row)
+        return {name: [row.get(name) for row in table] for name in names}
+    if not isinstance(table, Mapping) or issparse(table):
+        return {}
+    columns = {
+        name: list(cells) if isinstance(cells, Iterable) and not isinstance(cells, str | bytes) else [cells]
+        for name, cells in table.items()
+    }
+    if len(lengths := set(map(len, columns.values()))) != 1 or 0 in lengths:
+        raise InputError("Give the dictionary one cell for each column, or lists of one length.")
+    return columns
 
 
 def _as_array(table: Any) -> np.ndarray:
@@ -74,6 +98,8 @@ def read_target(target: Any, rows: int) -> np.ndarray:
     """One filled value for each row."""
     if target is None:
         raise InputError("This model requires y to be passed, but the target y is None.")
+    if isinstance(target, str):
+        raise InputError(f"y takes the target's values, not its name. Pass table[{quoted(target)}].")
     column = nw.from_native(target, pass_through=True, allow_series=True)
     if isinstance(column, nw.Series | nw.DataFrame):
         values = column.to_numpy()
