@@ -23,6 +23,13 @@ def written(value: object) -> str:
     return "(blank)" if value is None else str(value)
 
 
+def brief(value: object) -> str:
+    """The same, less the digits beyond six decimals that a computed number trails."""
+    if isinstance(value, float) and 0 < abs(value) < math.inf:
+        value = round(value, max(6, 5 - math.floor(math.log10(abs(value)))))
+    return written(value)
+
+
 def rounded(amount: float, digits: int = 6) -> str:
     """A computed amount, to that many digits or to the unit."""
     if not 1e-4 <= abs(amount) < 1e15:

@@ -40,6 +40,22 @@ def test_a_mislabelled_row_is_found():
     assert (odd.row, odd.reason) == (row, '"rent" is "low", where all of its 10 comparable rows have "high".')
 
 
+def test_a_reason_names_only_what_sets_the_row_apart():
+    crowd = [("crew", age) for age in range(20, 60)] * 5 + [("guest", age) for age in range(1, 60)] * 3
+    few = [("crew", age) for age in (1, 2, 2, 3, 3, 3, 4, 4, 5)]
+    table = pl.DataFrame(crowd + few, ["role", "age"], orient="row")
+    for odd in find_outliers(table, top=30):
+        role = table["role"][odd.row]
+        assert f'have "{role}"' not in odd.reason
+
+
+def test_a_small_group_far_from_the_rest_is_called_so():
+    rows = np.vstack([np.random.default_rng(0).normal(size=(200, 2)), [[40.0, 40.0]] * 9])
+    odd = find_outliers(rows)[0]
+    assert odd.row >= 200 and odd.reason.startswith("Few rows are like it: ")
+    assert '"x0" is 40' in odd.reason and '"x1" is 40' in odd.reason
+
+
 def test_copies_hide_no_outlier_and_make_none():
     assert [odd.row for odd in find_outliers(np.array([[2.0]] * 60 + [[2.01], [40]]))] == [61]
     assert find_outliers(np.ones((20, 2)), top=3) == []

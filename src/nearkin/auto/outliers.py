@@ -1,7 +1,6 @@
 """Rows that are far from all others, and rows whose target is at odds with their comparables."""
 
 import logging
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from numbers import Integral
@@ -9,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from nearkin.auto.contrasts import contrast, why_far
 from nearkin.auto.distance import Distance, textbook_distance
 from nearkin.auto.tuning import Settings, tune
 from nearkin.errors import InputError
@@ -17,11 +17,9 @@ from nearkin.model.gate import RawTable
 from nearkin.model.schema import Columns, Feature, chosen_positions, feature_of, learn_schema
 from nearkin.model.summary import summarise
 from nearkin.model.task import CLASSIFICATION, REGRESSION, guess_task
-from nearkin.model.values import decode
 from nearkin.search import build_index
 from nearkin.table.table import Kind
 from nearkin.table.wording import counted, quoted
-from nearkin.text import written
 
 logger = logging.getLogger(__name__)
 
@@ -30,7 +28,7 @@ Progress = Callable[[int], None] | None
 _COMPARABLES = 10
 _LISTED = 10  # of each kind, unless `top` says otherwise
 _LONELY, _ODD_NUMBER, _ODD_CLASS = 2.5, 3.5, 0.85  # the scores from which a row stands out
-_WORTH_NAMING = 0.2  # of a distance
+_LEAST_USUAL = 0.2  # standard deviations: where rows are packed closer, any small gap would look huge
 
 
 @dataclass(frozen=True)
@@ -85,15 +83,11 @@ def _lonely_rows(
     distance = textbook_distance(features, columns, "zscore", 2)
     points, distances, others = _comparables(distance, columns, progress)
     reach = distances.mean(axis=1)
-    # Where most rows have many copies, the usual reach is near 0 and would make any gap look huge.
-    usual = np.median(reach) or 1 / _LONELY
-    scores = reach / usual
+    scores = reach / max(np.median(reach), _LEAST_USUAL)
     for row in _worst(scores, _LONELY, top):
         shares = distances[row] @ distance.shares(points[row], points[others[row]]) / distances[row].sum()
-        first, *rest = np.argsort(-shares, kind="stable")[:3]
-        named = [first, *(index for index in rest if shares[index] >= _WORTH_NAMING)]
-        reasons = [_contrast(features[index], columns[index], row, others[row], "nearest") for index in named]
-        yield Outlier(row, "features", scores.item(row), " ".join(reasons), tuple(others[row].tolist()))
+        reason = why_far(features, columns, shares, row, others[row])
+        yield Outlier(row, "features", scores.item(row), reason, tuple(others[row].tolist()))
 
 
 def _as_target(cells: Cells, task: str | None) -> Cells:
@@ -123,7 +117,7 @@ def _odd_targets(
     _, _, others = _comparables(distance, columns, progress)
     scores = _dissent(target, others) if classifying else _departure(target, others)
     for row in _worst(scores, _ODD_CLASS if classifying else _ODD_NUMBER, top):
-        reason = _contrast(aim, values, row, others[row], "comparable")
+        reason = contrast(aim, values, row, others[row], "comparable")
         yield Outlier(rows.item(row), "target", scores.item(row), reason, tuple(rows[others[row]].tolist()))
 
 
@@ -168,22 +162,3 @@ def _comparables(
 def _worst(scores: np.ndarray, threshold: float, top: int | None) -> list[int]:
     rows = np.argsort(-scores, kind="stable")[: top or _LISTED]
     return rows[scores[rows] > (0 if top else threshold)].tolist()
-
-
-def _contrast(feature: Feature, values: np.ndarray, row: int, others: np.ndarray, relation: str) -> str:
-    (own,), theirs = decode(feature, values[[row]]), decode(feature, values[others])
-    filled, subject = [value for value in theirs if value is not None], f"its {len(others)} {relation} rows"
-    if not filled:
-        usual = f"{subject} are blank"
-    elif feature.kind is Kind.CATEGORY:
-        ((label, count),) = Counter(filled).most_common(1)
-        usual = f"{'all' if count == len(others) else count} of {subject} have {quoted(label)}"
-    else:
-        ordered = np.sort(values[others])[: len(filled)]
-        low, middle, high = map(written, decode(feature, ordered[[0, len(filled) // 2, -1]]))
-        if ordered[0] <= values[row] <= ordered[-1]:
-            usual = f"{subject} have a median of {middle}"
-        else:
-            usual = f"{subject} have {low if low == high else f'{low} to {high}'}"
-    shown = "blank" if own is None else quoted(own) if feature.kind is Kind.CATEGORY else written(own)
-    return f"{quoted(feature.name)} is {shown}, where {usual}."
