@@ -43,6 +43,31 @@ def test_a_category_of_pure_noise_scores_at_chance_and_knows_it(labels):
     assert np.mean((low <= amounts[1000:]) & (amounts[1000:] <= high)) == pytest.approx(0.9, abs=0.03)
 
 
+@pytest.mark.parametrize("scale", ["learned", "zscore"])
+@pytest.mark.parametrize("entries", [np.tile(np.arange(400), 2), np.random.default_rng(0).choice(400, 1200)])
+def test_records_entered_twice_flatter_nothing(entries, scale):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2400, 4))
+    y = X[:, 0] + rng.normal(size=2400)
+    regressor = AutoKNNRegressor(scale=scale).fit(X[entries], y[entries])
+    low, high = regressor.predict_interval(X[400:]).T
+    assert np.mean((low <= y[400:]) & (y[400:] <= high)) == pytest.approx(0.9, abs=0.05)
+    assert regressor.score(X[400:], y[400:]) > 0.4
+    classifier = AutoKNNClassifier(scale=scale).fit(X[entries], y[entries] > 0)
+    assert log_loss(y[400:] > 0, classifier.predict_proba(X[400:])) < 0.58
+
+
+@pytest.mark.parametrize("towns", [4, 150])
+def test_rows_alike_by_chance_all_count_as_evidence(towns):
+    rng = np.random.default_rng(0)
+    town = rng.integers(towns, size=1600)
+    chance = np.where(town % 2, 0.85, 0.15)
+    table = pl.DataFrame({"town": town.astype(str), "postcode": (7 * town).astype(str), "height": town % 17})
+    y = rng.random(1600) < chance
+    model = AutoKNNClassifier().fit(table[:800], y[:800])
+    assert model.predict_proba(table[800:]).max(axis=1).mean() == pytest.approx(0.8, abs=0.07)
+
+
 def test_many_columns_of_noise_do_not_flatter_the_probabilities():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(1100, 80)), rng.integers(2, size=1100)

@@ -26,6 +26,13 @@ def test_a_file_sorted_by_its_target_is_no_leak():
     assert leaks(features_and_rent(300)[0], target) == []
 
 
+def test_rows_alike_by_chance_are_no_duplicates_until_they_are_entered_twice():
+    table, rent = features_and_rent(500)
+    table, dear = table["area", "lift"], (np.random.default_rng(0).normal(rent, 400) > 1200).astype(int)
+    assert leaks(table, dear) == []
+    assert "had a duplicate" in leaks(pl.concat([table, table]), np.tile(dear, 2))[0]
+
+
 def test_duplicates_across_the_split_are_counted():
     table, rent = features_and_rent(50)
     rows = [*range(50), 0, 1, 2]

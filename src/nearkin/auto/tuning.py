@@ -21,6 +21,7 @@ from nearkin.auto.learned import Learner
 from nearkin.auto.rehearsal import K_CHOICES, Trial, rehearse, rows_to_test
 from nearkin.auto.voters import Rule
 from nearkin.errors import InputError
+from nearkin.model.copies import first_entries
 from nearkin.model.fingerprints import column_order, shuffled_rows
 from nearkin.model.intervals import Misses
 from nearkin.model.probabilities import Calibration
@@ -86,16 +87,24 @@ def tune(
     order = column_order(columns, target, [feature.name for feature in features])
     shuffle = shuffled_rows([*(columns[index] for index in order), target])
     columns, target = [values[shuffle] for values in columns], target[shuffle]
+    first = first_entries([columns[index] for index in order], target)
+    originals = np.flatnonzero(first == np.arange(len(target)))
+    has_copies = len(originals) < len(target)
 
-    rows, classes = len(target), 0 if target.dtype.kind == "f" else int(target.max()) + 1
-    tested = rows_to_test(rows, rules[-1].k, classes)
+    classes = 0 if target.dtype.kind == "f" else int(target.max()) + 1
+    tested = rows_to_test(len(originals), rules[-1].k, classes)
+    folds = min(len(originals), math.ceil(FOLDS * tested / len(originals)))
     if learned:
-        folds = min(rows, math.ceil(FOLDS * tested / rows))
-        distance, blind = Learner(features, order, columns, target).distances(folds, p, thread_count(n_jobs))
-        trials = [_trial(blind[fold], fold, rows, math.ceil(tested / folds)) for fold in range(folds)]
+        once = originals if has_copies else slice(None)
+        learner = Learner(features, order, [values[once] for values in columns], target[once])
+        distance, blind = learner.distances(folds, p, thread_count(n_jobs))
     else:
         distance = textbook_distance(features, columns, settings.scale, p)
-        trials = [Trial(distance, np.arange(tested), np.arange(rows))]
+        blind = [distance] * folds
+    if learned or has_copies:
+        trials = _by_fold(blind, originals, first, math.ceil(tested / folds))
+    else:
+        trials = [Trial(distance, np.arange(tested), originals)]
 
     rehearsal = rehearse(trials, columns, target, rules[-1].k, classes, n_jobs)
     rule = rehearsal.best([rule for rule in rules if distance.trend or not rule.balanced])
@@ -103,15 +112,18 @@ def tune(
     return Tuning(distance, rule, trust, rehearsal.far(), _importances(distance, columns))
 
 
-def _trial(blind: Distance, fold: int, rows: int, most: int) -> Trial:
-    """With effects, the whole fold is left out of the search.
+def _by_fold(blind: Sequence[Distance], originals: np.ndarray, first: np.ndarray, most: int) -> list[Trial]:
+    """With copies or effects, the whole fold is left out of the search.
 
-    A new row meets only rows whose targets shaped their coordinates, which agree more than the fold's do.
+    A new row meets no copy of itself, and only rows whose targets shaped their coordinates, which agree
+    more than the fold's do.
     """
-    searched = np.arange(rows)
-    if any(isinstance(axis, Effect) for axis in blind.axes):
-        searched = searched[searched % FOLDS != fold]
-    return Trial(blind, np.arange(fold, rows, FOLDS)[:most], searched)
+    apart = len(originals) < len(first) or any(isinstance(axis, Effect) for axis in blind[0].axes)
+    fold_of_row = (np.cumsum(first == np.arange(len(first))) - 1)[first] % FOLDS
+    return [
+        Trial(distance, originals[fold::FOLDS][:most], np.flatnonzero((fold_of_row != fold) | (not apart)))
+        for fold, distance in enumerate(blind)
+    ]
 
 
 def _importances(distance: Distance, shuffled: Sequence[np.ndarray]) -> np.ndarray:

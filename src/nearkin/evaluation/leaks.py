@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from nearkin.evaluation.splits import Split
+from nearkin.model.copies import alike_by_chance
 from nearkin.model.fingerprints import merge_identical
 from nearkin.model.gate import RawTable
 from nearkin.model.schema import learn_schema
@@ -30,7 +31,7 @@ def find_leaks(table: Any, target: np.ndarray, splits: Sequence[Split]) -> Itera
         )
     _, kind_of_row = merge_identical([*columns, target])
     copies = sum(int(np.isin(kind_of_row[split.test], kind_of_row[split.train]).sum()) for split in splits)
-    if copies:
+    if copies and not alike_by_chance(columns, target):
         share = copies / sum(len(split.test) for split in splits)
         yield (
             f"{counted(copies, 'tested row')} ({100 * share:.3g}%) had a duplicate among the training rows, "
