@@ -19,7 +19,7 @@ _HOMES = {
     "read_table": "nearkin.table",
     "save": "nearkin.storage",
 }
-_PACKAGES = ("draw", "neighbors", "search", "tree")
+_PACKAGES = ("draw", "neighbors", "search", "trace", "tree")
 
 __all__ = [
     "AutoKNNClassifier",

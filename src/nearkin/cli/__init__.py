@@ -17,7 +17,9 @@ from nearkin.cli.fit import fit
 from nearkin.cli.inspect import inspect
 from nearkin.cli.neighbors import neighbors
 from nearkin.cli.outliers import outliers
+from nearkin.cli.plot import plot
 from nearkin.cli.predict import predict
+from nearkin.cli.trace import trace
 from nearkin.cli.tree import tree
 from nearkin.errors import InputError
 
@@ -29,7 +31,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (inspect, evaluate, fit, predict, explain, neighbors, outliers, tree):
+for command in (inspect, evaluate, fit, predict, explain, neighbors, outliers, tree, plot, trace):
     app.command(no_args_is_help=True)(command)
 
 

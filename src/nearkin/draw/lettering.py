@@ -29,9 +29,9 @@ def literal(text: str, widest: int = 60) -> str:
 
 
 def wrapped(text: str, width: int, most_lines: int = 3) -> str:
-    """Broken into lines of `width` letters, at spaces where there are any. A Chinese sign counts as two."""
+    """Broken into lines of `width` letters, after a space or _ if it can be. Chinese signs count double."""
     lines = [""]
-    for word in re.findall(r"\S+\s*", literal(text, width * most_lines)):
+    for word in re.findall(r"[^\s_]+[\s_]*|[\s_]+", literal(text, width * most_lines)):
         for piece in chop_cells(word, width) if cell_len(word.rstrip()) > width else [word]:
             if lines[-1] and cell_len(lines[-1] + piece.rstrip()) > width:
                 lines.append("")

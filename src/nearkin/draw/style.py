@@ -29,6 +29,8 @@ _STYLE: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.titlelocation": "left",
     "axes.titlesize": 11,
+    "figure.constrained_layout.h_pad": 0.08,
+    "figure.constrained_layout.w_pad": 0.08,
     "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],  # the first is measured, and is the widest
     "font.size": 10,
     "grid.color": "#e9ecef",

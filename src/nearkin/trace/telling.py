@@ -1,0 +1,128 @@
+"""A trace in words. Rows count from 1 here, as people count them."""
+
+import math
+from collections.abc import Iterator
+
+from nearkin.table.wording import counted
+from nearkin.text import aligned, rounded, visible, written
+from nearkin.trace.geometry import Point
+from nearkin.trace.record import Node, Step, Trace
+
+_LARGEST_OUTLINE = 31
+_SPLITS = {"alternate": "on alternating axes", "variance": "on the axis of largest variance"}
+
+
+def tell(trace: Trace) -> Iterator[str]:
+    yield f"{tree_words(trace)}."
+    if trace.root.size <= _LARGEST_OUTLINE:
+        yield from ("", *_outline(trace))
+    yield from ("", f"{question_words(trace)}:")
+    for step in trace.steps:
+        yield f"  {step.action:<9}  {step_words(trace, step)}"
+    yield from ("", *_answer(trace), "", cost_words(trace))
+
+
+def point_words(point: Point) -> str:
+    return written(point[0]) if len(point) == 1 else f"({', '.join(map(written, point))})"
+
+
+def amount(number: float) -> str:
+    return rounded(number, 4).replace(",", "")  # commas part the numbers of a point
+
+
+def tree_words(trace: Trace) -> str:
+    points = f"{counted(trace.root.size, 'point')} ({visible(', '.join(trace.names))})"
+    if trace.split is None:
+        return f"A ball tree of {points}, each ball split at its two farthest points"
+    if len(trace.names) == 1:
+        return f"A binary search tree of {points}"
+    return f"A KD-tree of {points}, split {_SPLITS[trace.split]}"
+
+
+def question_words(trace: Trace) -> str:
+    query = point_words(trace.query)
+    if trace.radius is not None:
+        return f"The points within {written(float(trace.radius))} of {query}"
+    return f"The nearest to {query}" if trace.k == 1 else f"The {trace.k} nearest to {query}"
+
+
+def step_words(trace: Trace, step: Step) -> str:
+    node, parent = step.node, step.parent
+    if parent is None:
+        measured = f"{point_words(node.point)}, row {node.position + 1}: distance {amount(step.distance)}"
+        return f"{measured}, {_verdict(trace, step)}"
+    side = "left" if node is parent.left else "right"
+    if step.action == "descend":
+        return f"{side}: {_why_first(trace, step, parent)}"
+    where = point_words(parent.point)
+    if step.action == "prune":
+        return f"{counted(node.size, 'point')} {side} of {where}: {_reach(trace, step, parent)}"
+    return f"to {where}, then {side}: {_reach(trace, step, parent)}"
+
+
+def cost_words(trace: Trace) -> str:
+    centres = f" and {counted(trace.centres_measured, 'centre')}" if trace.split is None else ""
+    outcome = f"{counted(abs(trace.saved), 'comparison')} {'saved' if trace.saved >= 0 else 'more'}"
+    points = counted(len(trace.visited), "point")
+    return f"Measured {points}{centres}; a scan measures {trace.root.size:,}: {outcome}."
+
+
+def _verdict(trace: Trace, step: Step) -> str:
+    kept = (step.distance, step.node.position) in step.found
+    if trace.k is None:
+        return "inside the radius" if kept else "outside the radius"
+    if not kept:
+        return "a tie, which the earlier row wins" if step.distance == step.limit else "too far"
+    if trace.k == 1:
+        return "the nearest so far"
+    if math.isinf(step.limit):
+        return f"kept ({len(step.found)} of {trace.k})"
+    return f"kept; the limit is now {amount(step.limit)}"
+
+
+def _why_first(trace: Trace, step: Step, parent: Node) -> str:
+    if trace.split is None:
+        return _reach(trace, step, parent)
+    own, split = trace.query[parent.axis], parent.point[parent.axis]
+    sign = "<" if own < split else ">="
+    return f"the query's {visible(trace.names[parent.axis])} is {written(own)} {sign} {written(split)}"
+
+
+def _reach(trace: Trace, step: Step, parent: Node) -> str:
+    """Why a branch can, or cannot, hold a neighbour."""
+    if trace.split is None and step.node.ball is None:
+        return "a lone point"
+    if math.isinf(step.limit):
+        return f"only {len(step.found)} of {trace.k} found so far"
+    if trace.split is None and step.distance == 0:
+        return "the query is inside its ball"
+    edge = "its ball"
+    if trace.split:
+        edge = f"the split {visible(trace.names[parent.axis])} = {written(parent.point[parent.axis])}"
+    limit = f"the {'radius' if trace.k is None else 'limit'} of {amount(step.limit)}"
+    if trace.split and step.distance == step.limit:
+        return f"{edge} is just at {limit}, with {'no' if step.action == 'prune' else 'a'} point on it"
+    return (
+        f"{edge} is {amount(step.distance)} away, {'beyond' if step.action == 'prune' else 'within'} {limit}"
+    )
+
+
+def _outline(trace: Trace) -> Iterator[str]:
+    sides = {trace.root: ""}
+    for node, depth in trace.root.descendants():
+        sides |= {child: "left: " if child is node.left else "right: " for child in node.children}
+        role = ""
+        if node.ball:
+            centre = ", ".join(map(amount, node.ball.centre))
+            role = f", in a ball of radius {amount(node.ball.radius)} around ({centre})"
+        elif node.children and len(trace.names) > 1:
+            role = f", splits on {visible(trace.names[node.axis])}"
+        yield f"  {'|   ' * depth}{sides[node]}{point_words(node.point)}{role}"
+
+
+def _answer(trace: Trace) -> list[str]:
+    if not trace.neighbors:
+        return ["No point is that near."]
+    points = {node.position: node.point for node, _ in trace.root.descendants()}
+    rows = ([str(at + 1), amount(apart), *map(written, points[at])] for apart, at in trace.neighbors)
+    return aligned(["row", "distance", *trace.names], rows, right=range(2 + len(trace.names)))
