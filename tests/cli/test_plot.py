@@ -54,3 +54,21 @@ def test_refusals(nearkin, csv_file, tmp_path):
     assert "--column" in nearkin("plot", "sample:wine", "--pairs", "-x", "ash", "-o", picture).refusal
     assert "2 to 8" in nearkin("plot", "sample:wine", "--column", "ash", "-o", picture).refusal
     assert not picture.exists()
+
+
+@pytest.mark.parametrize(("ending", "start"), [("png", b"\x89PNG"), ("svg", b"<?xml"), ("pdf", b"%PDF")])
+def test_a_tree_is_drawn(nearkin, tmp_path, ending, start):
+    picture = tmp_path / f"tree.{ending}"
+    assert nearkin("tree", "sample:lenses", "--model", "id3", "-o", picture, "--json").json["leaves"] == 9
+    assert picture.read_bytes().startswith(start)
+
+
+def test_a_tree_is_not_written_as_text_under_a_pictures_name(nearkin, tmp_path):
+    assert ".svg" in nearkin("tree", "sample:lenses", "-o", tmp_path / "tree.jpg").refusal
+    assert (
+        "--format" in nearkin("tree", "sample:lenses", "--format", "sql", "-o", tmp_path / "tree.svg").refusal
+    )
+
+
+def test_the_regions_name_their_model(plot):
+    assert "a tree, 3 leaves" in " ".join(plot("sample:penguins", "--max-leaves", "3"))

@@ -13,6 +13,7 @@ from nearkin.table.options import ReadOptions
 
 _FORMAT_OF_ENDING = {".sql": "sql", ".dot": "dot", ".gv": "dot", ".json": "dict"}
 _PICTURES = (".svg", ".png", ".pdf")
+_OTHER_PICTURES = (".jpg", ".jpeg", ".gif", ".bmp", ".webp", ".tif", ".tiff", ".eps", ".ps")
 
 
 @with_reading_options
@@ -37,7 +38,10 @@ def tree(
     output: Annotated[
         Path | None,
         typer.Option(
-            "--output", "-o", metavar="FILE", help="Write it here; .sql, .dot or .json sets the format."
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="Write it here: .svg, .png or .pdf draws it; .sql, .dot or .json sets the format.",
         ),
     ] = None,
     json: Json = False,
@@ -46,7 +50,7 @@ def tree(
     """Show the rules in the data, as one small decision tree.
 
     \b
-    nearkin tree sample:penguins
+    nearkin tree sample:penguins -o penguins.svg
     nearkin tree sample:lenses --model id3 --gains
     nearkin tree homes.csv --target rent --max-leaves 8 --format rules
     nearkin tree rents.nearkin -o rents.sql
@@ -57,8 +61,12 @@ def tree(
 
     ending = output.suffix.lower() if output else ""
     view = format or _FORMAT_OF_ENDING.get(ending, "text")
-    if ending in _PICTURES:
-        raise InputError(f"{output}: a tree is written as text. Write tree.dot, and draw that with Graphviz.")
+    if ending in _PICTURES and (format or gains):
+        raise InputError(
+            f"{output} is a picture, and --format and --gains are for text. Leave out one or the other."
+        )
+    if ending in _OTHER_PICTURES:
+        raise InputError(f"{output}: a picture is written as .png, .svg or .pdf. Use one of these endings.")
     if gains and view != "text":
         raise InputError("--gains is shown with the tree as text. Pass --format text, or --json.")
     if output is not None:
@@ -66,7 +74,13 @@ def tree(
     recipe = Recipe(model, max_depth=max_depth, max_leaves=max_leaves, criterion=criterion, prune=prune)
     fitted, notes = tree_views.find_tree(source, reading, recipe, gains)
 
-    if output is not None:
+    if output is not None and ending in _PICTURES:
+        from nearkin.draw import save_figure
+        from nearkin.draw.trees import tree_figure
+
+        save_figure(tree_figure(fitted), output, [source])
+        terminal.tell(f"Drew the tree in {output}.")
+    elif output is not None:
         with replacing(output, [source]) as draft:
             draft.write_text(tree_views.as_text(fitted, view, gains) + "\n", "utf-8", "backslashreplace")
         terminal.tell(f"Wrote the tree to {output}.")

@@ -12,10 +12,17 @@ if TYPE_CHECKING:
     from nearkin.draw.bitmaps import plot_bitmaps
     from nearkin.draw.scatter import plot_data, plot_pairs
     from nearkin.draw.steps import plot_trace
+    from nearkin.draw.trees import plot_tree
 
-_HOMES = {"plot_bitmaps": "bitmaps", "plot_data": "scatter", "plot_pairs": "scatter", "plot_trace": "steps"}
+_HOMES = {
+    "plot_bitmaps": "bitmaps",
+    "plot_data": "scatter",
+    "plot_pairs": "scatter",
+    "plot_trace": "steps",
+    "plot_tree": "trees",
+}
 
-__all__ = ["plot_bitmaps", "plot_data", "plot_pairs", "plot_trace", "save_figure", "to_svg"]
+__all__ = ["plot_bitmaps", "plot_data", "plot_pairs", "plot_trace", "plot_tree", "save_figure", "to_svg"]
 
 
 def __getattr__(name: str) -> Any:

@@ -101,6 +101,24 @@ class TreeModel(Answering):
         model._adopt(replace(self.schema_, features=tuple(features[at] for at in kept)), self.target_name_)
         return model
 
+    def _repr_svg_(self) -> str | None:
+        """In a notebook, a fitted tree shows as its picture, in place of scikit-learn's box of parameters."""
+        return self.tree_._repr_svg_() if hasattr(self, "tree_") else None
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        picture = self._repr_svg_()
+        return (
+            {"text/plain": repr(self), "image/svg+xml": picture}
+            if picture
+            else super()._repr_mimebundle_(**options)
+        )
+
+    @property
+    def _repr_html_(self) -> Any:
+        if hasattr(self, "tree_"):
+            raise AttributeError("A notebook would prefer HTML to the picture.")
+        return super()._repr_html_
+
     @property
     def _tree(self) -> Tree:
         check_is_fitted(self)

@@ -110,6 +110,11 @@ class Tree:
     def __repr__(self) -> str:
         return f"<Tree of {counted(len(self.nodes), 'node')} for {self.target!r}>"
 
+    def _repr_svg_(self) -> str:
+        from nearkin.draw.trees import tree_at_a_glance
+
+        return tree_at_a_glance(self)
+
     def walk(self) -> Iterator[Step]:
         """Depth first, in the order of the branches."""
         waiting = [Step(0, self.nodes[0], None, 0, None, False, ())]
