@@ -42,9 +42,11 @@ class Predictor(NeighborsBase, ABC):
 
     def _poll(self, X: Any, count: Callable[[Ballots], list], classes: int = 1) -> tuple[np.ndarray, list]:
         """Each query's number of neighbours, and each of the arrays that `count` makes of the ballots."""
-        blocks = [[ballots.counts, *count(ballots)] for ballots in self._ballots(X, classes)]
-        counts, *results = blocks[0] if len(blocks) == 1 else map(np.concatenate, zip(*blocks, strict=True))
-        return counts, results
+        blocks = [(ballots.counts, count(ballots)) for ballots in self._ballots(X, classes)]
+        if len(blocks) == 1:
+            return blocks[0]
+        counts, results = zip(*blocks, strict=True)
+        return np.concatenate(counts), [np.concatenate(parts) for parts in zip(*results, strict=True)]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -74,6 +76,9 @@ class KPredictor(Predictor, KNeighborsBase):
         counts, voters, weights = ballots_of_nearest(distances, rows, self.weights, self._has_strangers)
         k = rows.shape[1]
         size = max(1, _BLOCK_CELLS // (k + classes))
+        if len(rows) <= size:
+            yield Ballots(counts, voters, weights)
+            return
         for start in range(0, len(rows), size):
             cells = slice(start * k, (start + size) * k)
             yield Ballots(

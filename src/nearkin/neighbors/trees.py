@@ -17,14 +17,20 @@ class Tree:
     """An exact index of the rows of `X`, of which it keeps a copy. Queries use all cores.
 
     Results are always ordered by distance, then by row. So `sort_results`, `dualtree` and `breadth_first`,
-    which choose among scikit-learn's traversals, change nothing.
+    which choose among scikit-learn's traversals, change nothing. Nor does `sample_weight`, which there
+    serves only kernel density.
     """
 
     valid_metrics: ClassVar[list[str]]
     _algorithm: ClassVar[str]
 
     def __init__(
-        self, X: ArrayLike, leaf_size: int = _DEFAULT_LEAF_SIZE, metric: Any = "minkowski", **kwargs: Any
+        self,
+        X: ArrayLike,
+        leaf_size: int = _DEFAULT_LEAF_SIZE,
+        metric: Any = "minkowski",
+        sample_weight: Any = None,
+        **kwargs: Any,
     ) -> None:
         chosen_size = None if leaf_size == _DEFAULT_LEAF_SIZE else leaf_size
         rows, parameters = numeric_rows(X), {"p": 2, **kwargs} if metric in ANY_POWER else kwargs

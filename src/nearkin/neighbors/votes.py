@@ -18,25 +18,28 @@ class Ballots(NamedTuple):
 
     def tallies(self, labels: np.ndarray, classes: int) -> np.ndarray:
         """[query, class]: the weight of the neighbours with that label. `labels` is indexed by row."""
-        size = len(self.counts) * classes
-        cells = np.arange(0, size, classes).repeat(self.counts) + labels[self.rows]
+        size, cells = len(self.counts) * classes, labels[self.rows]
+        if size > classes:  # one query's vote should cost less than its search
+            cells = cells + np.arange(0, size, classes).repeat(self.counts)
         return np.bincount(cells, self.weights, size).reshape(-1, classes)
 
     def shares(self, labels: np.ndarray, classes: int) -> np.ndarray:
         """The tallies over their sum, or zeros for a query with no neighbours."""
         tallies = self.tallies(labels, classes)
-        return tallies / np.where(self.counts > 0, tallies.sum(axis=1), 1)[:, None]
+        totals = self.counts if self.weights is None else tallies.sum(axis=1)
+        return tallies / _where_none(self.counts, totals, 1)[:, None]
 
     def means(self, targets: np.ndarray) -> np.ndarray:
         """NaN for a query with no neighbours."""
-        owners, values = np.arange(len(self.counts)).repeat(self.counts), targets[self.rows]
-        if self.weights is None:
-            sums, totals = np.bincount(owners, values, len(self.counts)), self.counts
-        else:
-            sums, totals = (
-                np.bincount(owners, x, len(self.counts)) for x in (values * self.weights, self.weights)
-            )
-        return sums / np.where(self.counts, totals, np.nan)
+        size, values, totals = len(self.counts), targets[self.rows], self.counts
+        owners = np.arange(size).repeat(self.counts)
+        if self.weights is not None:
+            values, totals = values * self.weights, np.bincount(owners, self.weights, size)
+        return np.bincount(owners, values, size) / _where_none(self.counts, totals, np.nan)
+
+
+def _where_none(counts: np.ndarray, totals: np.ndarray, instead: float) -> np.ndarray:
+    return totals if np.count_nonzero(counts) == len(counts) else np.where(counts, totals, instead)
 
 
 def check_weights(weights: Any) -> None:
@@ -52,10 +55,12 @@ def check_weights(weights: Any) -> None:
 
 def ballots_of_table(distances: np.ndarray, rows: np.ndarray, weights: Any) -> Ballots:
     """A function gets the table of distances."""
-    counts = np.full(len(rows), rows.shape[1])
+    counts = np.empty(len(rows), np.intp)
+    counts.fill(rows.shape[1])
     if callable(weights):
         return Ballots(counts, rows.ravel(), _checked([weights(distances)], [distances], counts))
-    return Ballots(counts, rows.ravel(), _named_weights(weights, distances.ravel(), counts))
+    closeness = _closeness(distances, distances[:, :1]).ravel() if weights == "distance" else None
+    return Ballots(counts, rows.ravel(), closeness)
 
 
 def ballots_of_matches(matches: Matches, weights: Any) -> Ballots:
@@ -64,14 +69,18 @@ def ballots_of_matches(matches: Matches, weights: Any) -> Ballots:
     if callable(weights):
         runs = split(matches.distances, matches.starts)
         return Ballots(counts, matches.rows, _checked(list(weights(runs)), list(runs), counts))
-    return Ballots(counts, matches.rows, _named_weights(weights, matches.distances, counts))
+    if weights != "distance":
+        return Ballots(counts, matches.rows, None)
+    nearest = matches.distances[matches.starts[:-1].repeat(counts)]
+    return Ballots(counts, matches.rows, _closeness(matches.distances, nearest))
 
 
-def _named_weights(name: str | None, distances: np.ndarray, counts: np.ndarray) -> np.ndarray | None:
-    if name != "distance" or not len(distances):
-        return None
-    # Relative to the nearest, 1 / distance cannot overflow, and rows at distance 0 take the whole vote.
-    nearest = np.maximum(distances.take(counts.cumsum() - counts, mode="clip"), 0).repeat(counts)
+def _closeness(distances: np.ndarray, nearest: np.ndarray) -> np.ndarray:
+    """Relative to the nearest, 1 / distance cannot overflow, and rows at distance 0 take the whole vote.
+
+    A function's negative distance counts as 0.
+    """
+    nearest = np.maximum(nearest, 0.0)
     return np.divide(nearest, distances, out=np.ones_like(distances), where=distances > nearest)
 
 
