@@ -57,7 +57,7 @@ JOBS = {
     "`LocalOutlierFactor`": (outlier_factors, "minkowski", shapes.normal, 100_000, 16, 0),
     "`kneighbors_graph`": (graph, "minkowski", shapes.normal, 100_000, 16, 0),
     "Cosine": (nearest, "cosine", shapes.normal, 100_000, 128, 5000),
-    "Haversine": (nearest, "haversine", towns, 1_000_000, 2, 100_000),
+    "Haversine": (nearest, "haversine", towns, 1_000_000, 2, 20_000),
     "Cosine on sparse TF-IDF": (nearest, "cosine", documents, 100_000, 50_000, 2000),
 }
 

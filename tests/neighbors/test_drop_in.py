@@ -72,7 +72,7 @@ def test_distances_are_those_of_scikit_learn(metric):
     elif metric == "nan_euclidean":
         rows[::3, 1] = rows[::4, 2] = np.nan
     elif metric in ("hamming", "jaccard", "dice", "yule") or metric.startswith(("ro", "ru", "sokal")):
-        rows = np.random.default_rng(0).random((230, 30)) < 0.4
+        rows = np.random.default_rng(0).random((230, 300)) < 0.4
     options = {"metric": metric, "metric_params": PARAMETERS.get(metric), "algorithm": "brute"}
     found = both(lambda module: module.NearestNeighbors(**options).fit(rows[:200]).kneighbors(rows[200:])[0])
     assert_allclose(*found, atol=1e-12)

@@ -3,13 +3,16 @@
 import math
 from abc import ABC, abstractmethod
 from collections import namedtuple
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from nearkin.native.emit import Memory, Value, Variable, constant
 from nearkin.native.jit import helper, method
+from nearkin.native.vectors import strips
 from nearkin.search.arrays import refuse_wild_values
-from nearkin.search.metrics import Minkowski
+from nearkin.search.metrics import PARTIAL_SUMS, Minkowski
 
 NoParameters = namedtuple("NoParameters", "")
 
@@ -54,3 +57,16 @@ def distance(formula: Any, row: np.ndarray, query: np.ndarray) -> Any: ...
 def unit_scale(largest: float) -> float:
     """The power of two, and so exact factor, that brings `largest` near 1."""
     return math.ldexp(1.0, -max(math.frexp(largest)[1], -1000))
+
+
+def column_sums(row: Memory, query: Memory, count: int, terms: Callable[[Value, Value], tuple]) -> tuple:
+    """For emitted code: the sums of `count` terms of each column, which must be 0 for a pair of zeros.
+
+    Column c goes to partial sum c mod 8, whatever the processor.
+    """
+    sums = [Variable(constant(0, np.float64, PARTIAL_SUMS)) for _ in range(count)]
+    for column, inside in strips(query.shape[0], PARTIAL_SUMS):
+        pair = (side.load(column, PARTIAL_SUMS, inside).to(np.float64) for side in (row, query))
+        for partial, term in zip(sums, terms(*pair), strict=True):
+            partial.value += term
+    return tuple(partial.value.fold(Value.__add__) for partial in sums)

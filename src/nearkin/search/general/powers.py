@@ -5,13 +5,18 @@ from collections import namedtuple
 from typing import Self
 
 import numpy as np
+from numba import types
 
 from nearkin.errors import InputError
+from nearkin.native.emit import Memory, Value, constant, emitted, where
 from nearkin.native.jit import helper
 from nearkin.search.arrays import frozen, refuse_wild_values
-from nearkin.search.general.formula import Embedding, Formula, NoParameters, unit_scale
+from nearkin.search.general.formula import Embedding, Formula, NoParameters, column_sums
 from nearkin.search.metrics import TINY, Minkowski, rounding_margin
 from nearkin.search.norm_index import largest_value
+
+# Gaps below 2**-480 times this, or the largest of those above 2**448 over it, have squares well in range.
+_RESCUE = 2.0**600
 
 
 class Powers(Formula, namedtuple("Powers", "p weights scales least_total")):
@@ -88,27 +93,24 @@ class SharedColumns(Formula, NoParameters):
     """Euclidean over the columns where neither row is NaN, scaled up to all; infinite if there are none."""
 
     def distance(self, row: np.ndarray, query: np.ndarray) -> float:
-        total, shared, largest = _shared_squares(row, query, 1.0)
-        if not shared:
-            return math.inf
         scale = 1.0
-        if largest > 0 and not TINY < total < 1 / TINY:
-            scale = unit_scale(largest)
+        total, missing = _shared_squares(row, query, scale)
+        if missing == len(query):
+            return math.inf
+        if not TINY < total < 1 / TINY:
+            scale = _RESCUE if total < 1 else 1 / _RESCUE
             total = _shared_squares(row, query, scale)[0]
-        return math.sqrt(total * len(query) / shared) / scale
+        return math.sqrt(total * len(query) / (len(query) - missing)) / scale
 
     def check(self, rows: np.ndarray, name: str) -> None:
         if np.isinf(rows).any():
             raise InputError(f"The {name} hold infinity. Replace it with NaN, which this metric skips.")
 
 
-@helper
-def _shared_squares(row: np.ndarray, query: np.ndarray, scale: float) -> tuple[float, int, float]:
-    total, shared, largest = 0.0, 0, 0.0
-    for column in range(len(query)):
-        gap = abs(row[column] - query[column]) * scale
-        shared += gap >= 0
-        gap = gap if gap >= 0 else 0.0
-        total += gap * gap
-        largest = gap if gap > largest else largest
-    return total, shared, largest
+@emitted(types.UniTuple(types.float64, 2))
+def _shared_squares(row: Memory, query: Memory, scale: Value) -> tuple:
+    def terms(a: Value, b: Value) -> tuple:
+        gap = abs(a - b) * scale
+        return where(gap >= 0, gap * gap, 0), where(gap >= 0, constant(0, np.float64), 1)
+
+    return column_sums(row, query, 2, terms)

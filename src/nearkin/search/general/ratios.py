@@ -4,9 +4,11 @@ import math
 from collections import namedtuple
 
 import numpy as np
+from numba import types
 
+from nearkin.native.emit import Memory, Value, constant, emitted, where
 from nearkin.native.jit import helper
-from nearkin.search.general.formula import Formula, NoParameters
+from nearkin.search.general.formula import Formula, NoParameters, column_sums
 
 
 @helper
@@ -45,13 +47,17 @@ class Canberra(Formula, NoParameters):
     obeys_triangle = True
 
     def distance(self, row: np.ndarray, query: np.ndarray) -> float:
-        total = 0.0
-        for column in range(len(query)):
-            a, b = np.float64(row[column]), query[column]
-            if abs(a) + abs(b) == math.inf:
-                a, b = a / 2, b / 2
-            total += _ratio(abs(a - b), abs(a) + abs(b))
-        return total
+        return _sum_of_ratios(row, query)
+
+
+@emitted(types.float64)
+def _sum_of_ratios(row: Memory, query: Memory) -> Value:
+    def ratio(a: Value, b: Value) -> tuple:
+        scale = where(abs(a) + abs(b) < math.inf, constant(1, np.float64), 0.5)
+        a, b = a * scale, b * scale
+        return (abs(a - b) / where(abs(a - b) > 0, abs(a) + abs(b), 1),)
+
+    return column_sums(row, query, 1, ratio)[0]
 
 
 class BrayCurtis(Formula, NoParameters):
@@ -64,14 +70,13 @@ class BrayCurtis(Formula, NoParameters):
         return _ratio(gaps, sizes)
 
 
-@helper
-def _gaps_and_sizes(row: np.ndarray, query: np.ndarray, scale: float) -> tuple[float, float]:
-    gaps, sizes = 0.0, 0.0
-    for column in range(len(query)):
-        a, b = row[column] * scale, query[column] * scale
-        gaps += abs(a - b)
-        sizes += abs(a) + abs(b)
-    return gaps, sizes
+@emitted(types.UniTuple(types.float64, 2))
+def _gaps_and_sizes(row: Memory, query: Memory, scale: Value) -> tuple:
+    def terms(a: Value, b: Value) -> tuple:
+        a, b = a * scale, b * scale
+        return abs(a - b), abs(a) + abs(b)
+
+    return column_sums(row, query, 2, terms)
 
 
 TRUTHS = ("jaccard", "dice", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
@@ -90,14 +95,14 @@ class Truths(Formula, namedtuple("Truths", "kind")):
         return self.kind not in (DICE, YULE)
 
     def prepared(self, rows: np.ndarray) -> np.ndarray:
-        return (rows != 0).view(np.uint8)
+        """The width, the number of truths, and then the truths, 32 to a whole number."""
+        truths, width = np.zeros((len(rows), -(-rows.shape[1] // 32) * 32), bool), rows.shape[1]
+        np.not_equal(rows, 0, out=truths[:, :width])
+        words = np.packbits(truths, axis=1).view(np.uint32)
+        return np.column_stack([np.full(len(rows), float(width)), truths.sum(axis=1), words])
 
     def distance(self, row: np.ndarray, query: np.ndarray) -> float:
-        both, in_row, in_query, width = 0, 0, 0, len(query)
-        for column in range(width):
-            both += (row[column] != 0) & (query[column] != 0)
-            in_row += row[column] != 0
-            in_query += query[column] != 0
+        width, in_row, in_query, both = row[0], row[1], query[1], _shared_truths(row[2:], query[2:])
         differing = in_row + in_query - 2 * both
         if self.kind == JACCARD:
             return _ratio(differing, differing + both)
@@ -111,3 +116,11 @@ class Truths(Formula, namedtuple("Truths", "kind")):
             return _ratio(2 * differing, 2 * differing + both)
         crossed = (in_row - both) * (in_query - both)
         return _ratio(2 * crossed, crossed + both * (width - both - differing))
+
+
+@emitted(types.float64)
+def _shared_truths(row: Memory, query: Memory) -> Value:
+    def shared(a: Value, b: Value) -> tuple:
+        return ((a.to(np.int64) & b.to(np.int64)).apply("ctpop").to(np.float64),)
+
+    return column_sums(row, query, 1, shared)[0]
