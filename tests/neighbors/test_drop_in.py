@@ -1,7 +1,9 @@
 """In scikit-learn's place: its estimator checks, its other estimators, and its answers where nothing ties."""
 
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import joblib
 import numpy as np
@@ -169,12 +171,41 @@ def test_as_the_graph_step():
     assert_allclose(*both(results), atol=1e-6)
 
 
-@pytest.mark.parametrize("metric", ["euclidean", "mahalanobis", "canberra"])
-def test_memory_mapping(metric, tmp_path):
-    model = ours.KNeighborsRegressor(metric=metric, metric_params=PARAMETERS.get(metric)).fit(ROWS, LABELS)
-    joblib.dump((model, QUERIES), tmp_path / "model")
+@pytest.mark.parametrize(
+    ("metric", "form"),
+    [
+        ("euclidean", np.array),
+        ("mahalanobis", np.array),
+        ("canberra", np.array),
+        ("cosine", sparse.csr_array),
+    ],
+)
+def test_memory_mapping(metric, form, tmp_path):
+    model = ours.KNeighborsRegressor(metric=metric, metric_params=PARAMETERS.get(metric)).fit(
+        form(ROWS), LABELS
+    )
+    joblib.dump((model, form(QUERIES)), tmp_path / "model")
     loaded, queries = joblib.load(tmp_path / "model", mmap_mode="r")
     assert_array_equal(loaded.predict(queries), model.predict(QUERIES))
+
+
+def test_in_worker_processes_on_mapped_rows():
+    model = ours.KNeighborsClassifier().fit(ROWS, LABELS)
+    found = joblib.Parallel(2, max_nbytes=0)(joblib.delayed(model.predict)(part) for part in (QUERIES, ROWS))
+    assert_array_equal(np.vstack(found), model.predict(np.vstack([QUERIES, ROWS])))
+
+
+def test_a_tree_accepts_sample_weights():
+    assert_allclose(*both(lambda module: module.KDTree(ROWS, sample_weight=ROWS[:, 0] ** 2).query(QUERIES)))
+
+
+@pytest.mark.parametrize("page", ["migrating.md", "engine.md"])
+def test_the_manual(page):
+    examples = re.findall(
+        r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs" / page).read_text(), re.S
+    )
+    assert examples
+    exec("\n".join(examples), {})
 
 
 def test_feature_names():

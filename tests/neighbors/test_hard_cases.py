@@ -38,6 +38,25 @@ def test_an_outlier_label_longer_than_the_classes():
         assert model.predict([[0], [99]]).tolist() == ["lo", "unknown"]
 
 
+@pytest.mark.parametrize("p", [1, 2])
+def test_sparse_rows_with_a_large_offset(p):
+    times = sparse.hstack(
+        [1.7e9 + np.array([[0], [3], [7], [12], [8]]), sparse.csr_array((5, 10**6))]
+    ).tocsr()
+    distances, rows = NearestNeighbors(p=p).fit(times[:4]).kneighbors(times[4:], 2)
+    assert (distances.tolist(), rows.tolist()) == ([[1, 4]], [[2, 3]])
+
+
+@pytest.mark.parametrize("unit", [1, 2.0**-1000, 2.0**900])
+def test_blanks_with_a_large_offset(unit):
+    random = np.random.default_rng(0)
+    rows = np.where(random.random((40, 19)) < 0.2, nan, random.integers(9, size=(40, 19)))
+    right = np.sort(np.sqrt(19 * np.nanmean((rows[:, None] - rows) ** 2, axis=2)))
+    shifted = (rows + 1.7e15) * unit
+    found = NearestNeighbors(metric="nan_euclidean").fit(shifted).kneighbors(shifted, 40)[0]
+    assert_allclose(found / unit, right, rtol=1e-15)
+
+
 @pytest.mark.parametrize("form", [np.array, sparse.csr_array])
 def test_cosine_with_a_row_of_zeros(form):
     model = NearestNeighbors(metric="cosine").fit(form([[0.0, 0], [3, 0], [-1, 0]]))
