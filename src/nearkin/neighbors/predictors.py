@@ -1,7 +1,7 @@
 """Who votes: a query's k nearest, or the rows within a radius. Ballots come in blocks, to bound memory."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 from typing import Any
 
@@ -37,7 +37,7 @@ class Predictor(NeighborsBase, ABC):
         return copy_targets(y, dtype)
 
     @abstractmethod
-    def _ballots(self, X: Any, classes: int) -> Iterator[Ballots]:
+    def _ballots(self, X: Any, classes: int) -> Iterable[Ballots]:
         """In blocks that leave room to tally this many classes."""
 
     def _poll(self, X: Any, count: Callable[[Ballots], list], classes: int = 1) -> tuple[np.ndarray, list]:
@@ -71,19 +71,20 @@ class KPredictor(Predictor, KNeighborsBase):
         self.algorithm, self.leaf_size, self.n_jobs = algorithm, leaf_size, n_jobs
         self.metric, self.p, self.metric_params = metric, p, metric_params
 
-    def _ballots(self, X: Any, classes: int) -> Iterator[Ballots]:
+    def _ballots(self, X: Any, classes: int) -> Iterable[Ballots]:
         distances, rows = self.kneighbors(X)
-        counts, voters, weights = ballots_of_nearest(distances, rows, self.weights, self._has_strangers)
-        k = rows.shape[1]
-        size = max(1, _BLOCK_CELLS // (k + classes))
-        if len(rows) <= size:
-            yield Ballots(counts, voters, weights)
-            return
-        for start in range(0, len(rows), size):
-            cells = slice(start * k, (start + size) * k)
-            yield Ballots(
-                counts[start : start + size], voters[cells], None if weights is None else weights[cells]
-            )
+        ballots = ballots_of_nearest(distances, rows, self.weights, self._has_strangers)
+        size = max(1, _BLOCK_CELLS // (rows.shape[1] + classes))
+        return [ballots] if len(rows) <= size else _in_blocks(ballots, rows.shape[1], size)
+
+
+def _in_blocks(ballots: Ballots, k: int, size: int) -> Iterator[Ballots]:
+    counts, voters, weights = ballots
+    for start in range(0, len(counts), size):
+        cells = slice(start * k, (start + size) * k)
+        yield Ballots(
+            counts[start : start + size], voters[cells], None if weights is None else weights[cells]
+        )
 
 
 def ballots_of_nearest(distances: np.ndarray, rows: np.ndarray, weights: Any, has_strangers: bool) -> Ballots:
