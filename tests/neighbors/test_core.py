@@ -80,6 +80,15 @@ def test_predictions(weights):
         assert_allclose(*(one.predict(queries) for one in pair))
 
 
+@pytest.mark.parametrize("weights", ["uniform", "distance"])
+@pytest.mark.parametrize("k", [3, 9, 200])
+def test_a_prediction_is_the_same_in_any_batch(k, weights):
+    regressor = ours.KNeighborsRegressor(k, weights=weights).fit(ROWS, ROWS[:, :2] ** 3)
+    classifier = ours.KNeighborsClassifier(k, weights=weights).fit(ROWS, LABELS)
+    for predict in (regressor.predict, classifier.predict_proba):
+        assert_array_equal(predict(QUERIES), [predict(query[None])[0] for query in QUERIES])
+
+
 def test_distance_weights_on_tiny_distances():
     model = ours.KNeighborsRegressor(2, weights="distance").fit([[1e-310], [3e-310]], [0, 4])
     assert model.predict([[0]]) == pytest.approx(1)

@@ -29,7 +29,7 @@ def as_graph(matches: Matches, size: int, mode: str) -> Any:
 def check_graph_format(graph: Any) -> None:
     if sparse.issparse(graph) and graph.format not in ("csr", "csc", "coo", "lil"):
         raise TypeError(
-            f"The sparse format {graph.format!r} is not supported due to its handling of explicit zeros, "
+            f"The sparse {graph.format!r} format is not supported due to its handling of explicit zeros, "
             "which in a graph are neighbours at distance 0. Build the graph as CSR."
         )
 

@@ -74,16 +74,16 @@ class KPredictor(Predictor, KNeighborsBase):
     def _ballots(self, X: Any, classes: int) -> Iterable[Ballots]:
         distances, rows = self.kneighbors(X)
         ballots = ballots_of_nearest(distances, rows, self.weights, self._has_strangers)
-        size = max(1, _BLOCK_CELLS // (rows.shape[1] + classes))
-        return [ballots] if len(rows) <= size else _in_blocks(ballots, rows.shape[1], size)
+        size = max(1, _BLOCK_CELLS // (ballots.k + classes))
+        return [ballots] if len(rows) <= size else _in_blocks(ballots, size)
 
 
-def _in_blocks(ballots: Ballots, k: int, size: int) -> Iterator[Ballots]:
-    counts, voters, weights = ballots
+def _in_blocks(ballots: Ballots, size: int) -> Iterator[Ballots]:
+    counts, voters, weights, k = ballots
     for start in range(0, len(counts), size):
         cells = slice(start * k, (start + size) * k)
         yield Ballots(
-            counts[start : start + size], voters[cells], None if weights is None else weights[cells]
+            counts[start : start + size], voters[cells], None if weights is None else weights[cells], k
         )
 
 

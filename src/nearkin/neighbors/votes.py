@@ -1,4 +1,4 @@
-"""From each query's neighbours to its prediction. Sums run in the neighbours' order, whatever the batch."""
+"""From each query's neighbours to its prediction. Sums run in one order, whatever the batch."""
 
 from typing import Any, NamedTuple
 
@@ -15,6 +15,7 @@ class Ballots(NamedTuple):
     counts: np.ndarray  # for each query
     rows: np.ndarray
     weights: np.ndarray | None  # None if all are equal
+    k: int = 0  # if every query has this many
 
     def tallies(self, labels: np.ndarray, classes: int) -> np.ndarray:
         """[query, class]: the weight of the neighbours with that label. `labels` is indexed by row."""
@@ -27,19 +28,23 @@ class Ballots(NamedTuple):
         """The tallies over their sum, or zeros for a query with no neighbours."""
         tallies = self.tallies(labels, classes)
         totals = self.counts if self.weights is None else tallies.sum(axis=1)
-        return tallies / _where_none(self.counts, totals, 1)[:, None]
+        return tallies / self._where_none(totals, 1)[:, None]
 
     def means(self, targets: np.ndarray) -> np.ndarray:
         """NaN for a query with no neighbours."""
-        size, values, totals = len(self.counts), targets[self.rows], self.counts
-        owners = np.arange(size).repeat(self.counts)
-        if self.weights is not None:
-            values, totals = values * self.weights, np.bincount(owners, self.weights, size)
-        return np.bincount(owners, values, size) / _where_none(self.counts, totals, np.nan)
+        if self.weights is None:
+            return self._sums(targets[self.rows]) / (self.k or self._where_none(self.counts, np.nan))
+        return self._sums(targets[self.rows] * self.weights) / self._where_none(
+            self._sums(self.weights), np.nan
+        )
 
+    def _where_none(self, totals: np.ndarray, instead: float) -> np.ndarray:
+        return totals if self.k else np.where(self.counts, totals, instead)
 
-def _where_none(counts: np.ndarray, totals: np.ndarray, instead: float) -> np.ndarray:
-    return totals if np.count_nonzero(counts) == len(counts) else np.where(counts, totals, instead)
+    def _sums(self, values: np.ndarray) -> np.ndarray:
+        if self.k:
+            return np.add.reduce(values.reshape(-1, self.k), 1)
+        return np.bincount(np.arange(len(self.counts)).repeat(self.counts), values, len(self.counts))
 
 
 def check_weights(weights: Any) -> None:
@@ -55,12 +60,12 @@ def check_weights(weights: Any) -> None:
 
 def ballots_of_table(distances: np.ndarray, rows: np.ndarray, weights: Any) -> Ballots:
     """A function gets the table of distances."""
-    counts = np.empty(len(rows), np.intp)
-    counts.fill(rows.shape[1])
+    counts, k = np.empty(len(rows), np.intp), rows.shape[1]
+    counts.fill(k)
     if callable(weights):
-        return Ballots(counts, rows.ravel(), _checked([weights(distances)], [distances], counts))
+        return Ballots(counts, rows.ravel(), _checked([weights(distances)], [distances], counts), k)
     closeness = _closeness(distances, distances[:, :1]).ravel() if weights == "distance" else None
-    return Ballots(counts, rows.ravel(), closeness)
+    return Ballots(counts, rows.ravel(), closeness, k)
 
 
 def ballots_of_matches(matches: Matches, weights: Any) -> Ballots:
