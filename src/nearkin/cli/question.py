@@ -17,7 +17,7 @@ from nearkin.model.answers import Answer
 from nearkin.storage import is_model_file
 from nearkin.table import ReadOptions, Table, load_new, load_table
 from nearkin.table.wording import listed
-from nearkin.tree.estimators import TreeModel
+from nearkin.tree.base import TreeModel
 
 _WARNED_ROWS = 10
 

@@ -17,7 +17,7 @@ from nearkin.model.task import CLASSIFICATION
 from nearkin.table.names import unique_names
 from nearkin.text import written
 from nearkin.tree import ID3Classifier, TreeClassifier, TreeRegressor
-from nearkin.tree.estimators import TreeModel
+from nearkin.tree.base import TreeModel
 
 _OPTIONS = {"knn": ("k", "scale", "p", "weights"), "tree": ("max_depth", "max_leaves", "criterion", "prune")}
 _SCALE_WORDS = {

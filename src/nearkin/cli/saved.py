@@ -10,7 +10,7 @@ from nearkin.storage import Origin, load_with_origin
 from nearkin.table import Column, Kind, ReadOptions, Table
 from nearkin.table.names import folded
 from nearkin.table.wording import quoted
-from nearkin.tree.estimators import TreeModel
+from nearkin.tree.base import TreeModel
 
 
 def open_saved(

@@ -16,7 +16,7 @@ from nearkin.table import ReadOptions, load_table
 from nearkin.table.wording import counted
 from nearkin.text import aligned, shares_in_words, visible, written
 from nearkin.tree import ID3Classifier
-from nearkin.tree.estimators import TreeModel
+from nearkin.tree.base import TreeModel
 
 _ONLY_ID3_HAS_GAINS = "--gains shows how ID3 chose its columns. Pass --model id3 with the data."
 

@@ -18,7 +18,7 @@ from nearkin.storage.records import from_json, to_json
 from nearkin.storage.tree import StoredTree
 from nearkin.table.wording import cause
 from nearkin.table.writing import replacing
-from nearkin.tree.estimators import TreeModel
+from nearkin.tree.base import TreeModel
 
 ENDING = ".nearkin"
 

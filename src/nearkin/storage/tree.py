@@ -15,7 +15,8 @@ from nearkin.storage.archive import require
 from nearkin.storage.common import Common, check_column
 from nearkin.table.table import Kind
 from nearkin.tree import ID3Classifier, TreeClassifier, TreeRegressor
-from nearkin.tree.estimators import BinaryTree, TreeModel
+from nearkin.tree.base import TreeModel
+from nearkin.tree.estimators import BinaryTree
 from nearkin.tree.learning import Learned, Settings
 from nearkin.tree.nodes import Groups, Mix, Node, Threshold
 
