@@ -1,6 +1,7 @@
 """Held-out accuracy, log loss and intervals with default settings: `python -m benchmarks.accuracy`."""
 
 import numpy as np
+from scipy.stats import gmean
 from sklearn.metrics import log_loss
 
 import nearkin
@@ -9,6 +10,7 @@ from benchmarks.reference_tables import ABSENT, FOLDER, other_cases, reference_c
 
 MODELS = {
     "kNN": lambda case: nearkin.AutoKNNClassifier() if case.classifying else nearkin.AutoKNNRegressor(),
+    "tree": lambda case: nearkin.TreeClassifier() if case.classifying else nearkin.TreeRegressor(),
     "forest here": lambda case: case.forest(),
 }
 REFERENCES = {
@@ -16,12 +18,15 @@ REFERENCES = {
     "random_forest": "forest",
     "hist_boosting": "boosting",
     "catboost": "CatBoost",
+    "c50": "C5.0",
 }
 
 
 def measure(model, rows, truth):
     """Whatever a fitted model can show. The score is accuracy or R², in percent."""
     found = {"": 100 * model.score(rows, truth)}
+    if hasattr(model, "get_n_leaves"):
+        found["leaves"] = model.get_n_leaves()
     if hasattr(model, "predict_proba"):
         found["log loss"] = log_loss(truth, model.predict_proba(rows), labels=model.classes_)
     if hasattr(model, "predict_interval"):
@@ -52,7 +57,12 @@ def report(cases):
             if len(lines) == 1:
                 print_header(title, *lines[0])
             print_row(case.name, *(f"{lines[-1][figure]:.2f}" for figure in lines[0]))
-        print_row("**mean**", *(f"{np.mean([line[figure] for line in lines]):.2f}" for figure in lines[0]))
+        print_row("**mean**", *(f"{mean(figure, lines):.2f}" for figure in lines[0]))
+
+
+def mean(figure, lines):
+    """Geometric for leaves, so that one large tree does not decide it."""
+    return (gmean if figure.endswith("leaves") else np.mean)([line[figure] for line in lines])
 
 
 def main():
