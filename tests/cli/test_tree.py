@@ -31,6 +31,7 @@ def test_gains_are_shown_as_a_student_works_them_out(nearkin):
     assert all(
         figure in shown for figure in ("1.326088", "0.039397", "0.039511", "0.377005", "0.548795  chosen")
     )
+    assert "entropy after tearRate = 12/24 x 1.554585 + 12/24 x 0.000000" in shown
     found = nearkin("tree", "sample:lenses", "--model", "id3", "--gains", "--json").json
     assert (found["leaves"], len(found["rules"]), len(found["gains"])) == (9, 9, 6)
     assert (

@@ -21,7 +21,7 @@ def test_close_numbers_get_the_true_rule(values, shown):
     model = TreeClassifier().fit(table, target)
     assert model.predict(table).tolist() == in_sqlite(model, table) == target
     assert model.rules() == [
-        f"if t <= {shown} (or blank) then target = a (20 rows, 100% right)",
+        f"if t <= {shown} then target = a (20 rows, 100% right); t may be blank",
         f"if t > {shown} then target = b (20 rows, 100% right)",
     ]
 

@@ -29,8 +29,7 @@ def test_sql_agrees_on_blanks_unseen_values_and_quotes(model, classes, seed, bla
     table, new = mixed_table(rng, 200, blanks=blanks), mixed_table(rng, 400, WORDS, blanks=0.35)
     model.fit(table, target_for(rng, table, classes))
     rows = pl.concat([table, new, table.clear(1)])
-    as_stored = rows.with_columns(pl.col("area").cast(pl.String)) if model.categorical else rows
-    assert in_sqlite(model, as_stored) == pytest.approx(model.predict(as_stored).tolist(), abs=1e-9)
+    assert in_sqlite(model, rows) == pytest.approx(model.predict(rows).tolist(), abs=1e-9)
     assert model.to_sql().count("CASE") == 1 < model.get_n_leaves()
 
 
@@ -56,6 +55,12 @@ def test_sql_agrees_on_every_reference_table(reference_data):
         assert in_sqlite(model, rows) == pytest.approx(model.predict(rows).tolist(), abs=1e-9), name
 
 
+@pytest.mark.parametrize("dtype", [pl.Int64, pl.Float64, pl.String])
+def test_sql_finds_numbered_categories_however_they_are_stored(dtype):
+    table, target = pl.DataFrame({"zone": [1, 2, 3, -40] * 5}), [*"abab"] * 5
+    assert in_sqlite(TreeClassifier(categorical=["zone"]).fit(table, target), table.cast(dtype)) == target
+
+
 def test_sql_of_a_lone_leaf_and_of_a_thousand_columns():
     table = pl.DataFrame(np.random.default_rng(0).normal(size=(20, 1200)), orient="row")
     assert in_sqlite(TreeClassifier().fit(table, ["a"] * 20), table) == ["a"] * 20
@@ -69,9 +74,11 @@ def test_sql_refuses_a_name_that_it_cannot_hold():
         model.to_sql()
 
 
-def meets(cell, condition, known):
+def meets(cell, condition, remarks, known):
     """Reads a condition's words as a person would. `known` holds the column's training values."""
     words, also = re.fullmatch(r"(.*?)(?: \(or (.*)\))?", condition).groups("")
+    name = "w" if words[0] == "w" else "x"
+    also += "".join(re.findall(rf"\b{name}(?:, \w)? may be( [^;]*)", remarks))
     if cell is None:
         return "blank" in also or words.endswith(("is blank", "is blank or unseen", "is anything"))
     if " is " not in words:
@@ -96,7 +103,7 @@ def test_each_row_meets_just_the_rule_that_predicts_it(seed):
     table, new = draw(150, "abcdefg", 0.1 * (seed % 2)), draw(200, "abcdefgz", 0.2)
     model = TreeClassifier(prune=False).fit(table, rng.integers(0, 3, 150))
     rules = [
-        re.fullmatch(r"if (.*) then target = (\d) \((\d+) rows?, (.*)% right\)", rule)
+        re.fullmatch(r"if (.*) then target = (\d) \((\d+) rows?, (.*)% right\)(.*)", rule)
         for rule in model.rules()
     ]
     assert sum(int(rule[3]) for rule in rules) == 150 and len(rules) == model.get_n_leaves()
@@ -106,7 +113,10 @@ def test_each_row_meets_just_the_rule_that_predicts_it(seed):
         (met,) = (
             rule
             for rule in rules
-            if all(meets(w if part[0] == "w" else x, part, [*"abcdefg"]) for part in rule[1].split(" and "))
+            if all(
+                meets(w if part[0] == "w" else x, part, rule[5], [*"abcdefg"])
+                for part in rule[1].split(" and ")
+            )
         )
         assert (met[0], int(met[2])) == (explanation.rule, explanation.prediction)
 

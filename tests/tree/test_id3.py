@@ -86,7 +86,7 @@ def test_against_the_textbook(seed):
 def test_what_a_node_never_saw_takes_its_largest_branch():
     model = ID3Classifier().fit(pl.DataFrame({"a": [*"xyyz"], "b": [*"pqpq"]}), [1, 2, 2, 3])
     assert model.predict(pl.DataFrame({"a": ["new", None, "z"], "b": ["p"] * 3})).tolist() == [2, 2, 3]
-    assert model.rules()[1].startswith("if a is y (or blank or unseen) then")
+    assert model.rules()[1] == "if a is y then target = 2 (2 rows, 100% right); a may be blank or unseen"
 
 
 def test_continuous_numbers_are_refused_with_both_remedies():

@@ -45,7 +45,7 @@ def find_tree(source: str, reading: ReadOptions, recipe: Recipe, gains: bool) ->
 
 def as_text(model: Any, view: str, gains: bool) -> str:
     if view == "text":
-        return "\n".join([*(_workings(model) if gains else ()), model.to_text(), "", *_summary(model)])
+        return "\n".join([*(_workings(model) if gains else ()), model.to_text(), *_summary(model)])
     if view == "rules":
         return "\n".join(model.rules())
     if view == "dict":
@@ -99,9 +99,8 @@ def _workings(model: ID3Classifier) -> Iterator[str]:
     for node in model.gains():
         classes = ", ".join(f"{count:,} {written(label)}" for label, count in node.classes.items())
         yield "Where " + " and ".join(node.path) if node.path else "At the root"
-        yield visible(
-            f"  {counted(sum(node.classes.values()), 'row')} ({classes}), entropy {node.entropy:.6f}"
-        )
+        total = sum(node.classes.values())
+        yield visible(f"  {counted(total, 'row')} ({classes}), entropy {node.entropy:.6f}")
         rows = [
             (name, f"{max(0, node.entropy - gain):.6f}", f"{gain:.6f}", "chosen" * (name == node.chosen))
             for name, gain in node.gains.items()
@@ -109,4 +108,6 @@ def _workings(model: ID3Classifier) -> Iterator[str]:
         yield from (
             f"  {line}" for line in aligned(("column", "entropy after", "gain", ""), rows, right=[1, 2])
         )
+        terms = (f"{branch.rows}/{total} x {branch.entropy:.6f}" for branch in node.branches)
+        yield visible(f"  entropy after {node.chosen} = {' + '.join(terms)}")
         yield ""

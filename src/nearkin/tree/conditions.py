@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
 
@@ -25,12 +25,13 @@ class Range:
 
     feature: Feature
     blank: bool  # whether a blank meets the condition
+    blanks_seen: bool  # whether the training rows had any here
     low: float
     high: float
 
     def within(self, earlier: Range) -> Range:
         low, high = max(self.low, earlier.low), min(self.high, earlier.high)
-        return Range(self.feature, self.blank and earlier.blank, low, high)
+        return Range(self.feature, self.blank and earlier.blank, self.blanks_seen, low, high)
 
     @property
     def only_blank(self) -> bool:
@@ -43,7 +44,8 @@ class Range:
         ends = zip(signs, (self.low, self.high), strict=True)
         return [(sign, exactly(self.feature, end)) for sign, end in ends if math.isfinite(end)]
 
-    def words(self, *, blanks: bool = True, unseen: bool = True) -> str:
+    def words(self) -> str:
+        """What the training rows that met it have in common."""
         name, bounds = visible(self.feature.name), self.bounds
         if self.only_blank:
             return f"{name} is blank"
@@ -52,7 +54,11 @@ class Range:
         text = " ".join([name, *bounds[-1]])
         if len(bounds) == 2:
             text = f"{bounds[0][1]} {bounds[0][0].replace('>', '<')} {text}"
-        return text + (" (or blank)" if self.blank and blanks else "")
+        return text + (" (or blank)" if self.blank and self.blanks_seen else "")
+
+    def in_full(self) -> tuple[str, list[str]]:
+        """Its words, and the kinds of cell that meet it too, although no training row had one here."""
+        return self.words(), ["blank"] * (self.blank and not self.blanks_seen and not self.only_blank)
 
 
 @dataclass(frozen=True)
@@ -61,35 +67,43 @@ class Members:
 
     feature: Feature
     blank: bool
+    blanks_seen: bool
     values: frozenset[float]  # that the training rows had
     excluded: frozenset[float] | None
 
     def within(self, earlier: Members) -> Members:
-        blank = self.blank and earlier.blank
+        merged = replace(self, blank=self.blank and earlier.blank)
         if self.excluded is None:
-            return Members(self.feature, blank, self.values, None)
+            return merged
         if earlier.excluded is None:
-            return Members(self.feature, blank, earlier.values - self.excluded, None)
-        return Members(self.feature, blank, self.values, self.excluded | earlier.excluded)
+            return replace(merged, values=earlier.values - self.excluded, excluded=None)
+        return replace(merged, excluded=self.excluded | earlier.excluded)
 
     def decoded(self, values: Iterable[float]) -> list[Any]:
         return decode(self.feature, np.array(sorted(values)))
 
-    def words(self, *, blanks: bool = True, unseen: bool = True) -> str:
-        """Without `unseen`, names only the values that the training rows had here."""
-        name, values, also = visible(self.feature.name), self.values, ["blank"] * (self.blank and blanks)
-        if self.excluded is not None and unseen:
-            known = max(len(self.feature.labels) - len(self.excluded), len(values))
-            if known > len(self.excluded):
-                listed = _alternatives(self.decoded(self.excluded)) if self.excluded else "blank"
-                return f"{name} is not {listed}" + (" (or is blank)" if also else "")
-            values |= frozenset(range(len(self.feature.labels))) - self.excluded
-            also.append("unseen")
+    def words(self) -> str:
+        """What the training rows that met it have in common."""
+        return self._among(self.values)
+
+    def in_full(self) -> tuple[str, list[str]]:
+        """Its words, and the kinds of cell that meet it too, although no training row had one here."""
+        also = ["blank"] * (self.blank and not self.blanks_seen)
+        if self.excluded is None:
+            return self.words(), also
+        if max(len(self.feature.labels) - len(self.excluded), len(self.values)) > len(self.excluded):
+            listed = _alternatives(self.decoded(self.excluded)) if self.excluded else "blank"
+            blanks = " (or is blank)" * (self.blank and self.blanks_seen)
+            return f"{visible(self.feature.name)} is not {listed}{blanks}", also
+        known = frozenset(range(len(self.feature.labels))) - self.excluded
+        return self._among(self.values | known), [*also, "unseen"]
+
+    def _among(self, values: frozenset[float]) -> str:
+        name = visible(self.feature.name)
         if not values:
-            return f"{name} is {' or '.join(also) or 'blank'}"
-        return f"{name} is {_alternatives(self.decoded(values))}" + (
-            f" (or {' or '.join(also)})" * bool(also)
-        )
+            return f"{name} is blank"
+        blanks = " (or blank)" * (self.blank and self.blanks_seen)
+        return f"{name} is {_alternatives(self.decoded(values))}{blanks}"
 
 
 Condition = Range | Members

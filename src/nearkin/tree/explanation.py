@@ -22,9 +22,7 @@ class RuleExplanation(Answer):
     def lines(self) -> list[str]:
         if not self.conditions:
             return [visible(self.headline()), f"The rule: {self.rule}"]
-        cells = [
-            (written(self.values[condition.feature.name]), condition.words()) for condition in self.conditions
-        ]
+        cells = [_line(condition, self.values[condition.feature.name]) for condition in self.conditions]
         table = aligned(("new row", "condition"), cells, widest=max(len(words) for _, words in cells) * 2)
         return [
             visible(self.headline()),
@@ -32,3 +30,12 @@ class RuleExplanation(Answer):
             "",
             *table,
         ]
+
+
+def _line(condition: Condition, value: Any) -> tuple[str, str]:
+    """Blank and unseen cells are mentioned only where the new row has one."""
+    words, also = condition.in_full()
+    labels = condition.feature.labels
+    if also and (value is None or (labels and written(value) not in labels)):
+        words += f" (or {' or '.join(also)})"
+    return written(value), words

@@ -10,7 +10,7 @@ from scipy.special import entr
 from nearkin.errors import InputError
 from nearkin.model.cells import read_cells
 from nearkin.table.wording import counted
-from nearkin.tree.nodes import Mix, Tree
+from nearkin.tree.nodes import Mix, Step, Tree
 
 
 def entropy(labels: Any) -> float:
@@ -31,6 +31,13 @@ def information_gain(column: Any, labels: Any) -> float:
 
 
 @dataclass(frozen=True)
+class Branch:
+    condition: str
+    rows: int
+    entropy: float
+
+
+@dataclass(frozen=True)
 class Working:
     """How ID3 chose the column of one node."""
 
@@ -39,6 +46,7 @@ class Working:
     entropy: float
     gains: dict[str, float]  # of the columns that are not on the path
     chosen: str
+    branches: tuple[Branch, ...]  # of the chosen column
 
 
 def workings(tree: Tree) -> list[Working]:
@@ -51,14 +59,20 @@ def workings(tree: Tree) -> list[Working]:
             counts = zip(node.outcome.classes, node.outcome.counts, strict=True)
             found.append(
                 Working(
-                    tuple(each.words(blanks=False, unseen=False) for each in step.conditions),
+                    tuple(each.words() for each in step.conditions),
                     {tree.classes[position]: count for position, count in counts},
                     _bits(np.array(node.outcome.counts)),
                     {name: gain for name, gain in gains if name not in used},
                     tree.features[node.split.feature].name,
+                    tuple(map(_branch, tree.steps_from(step))),
                 )
             )
     return found
+
+
+def _branch(step: Step) -> Branch:
+    assert step.branch and isinstance(step.node.outcome, Mix)
+    return Branch(step.branch.words(), step.node.rows, _bits(np.array(step.node.outcome.counts)))
 
 
 def _bits(counts: np.ndarray) -> float:

@@ -41,7 +41,7 @@ class Threshold(Split):
 
     def condition(self, feature: Feature, branch: int) -> Condition:
         low, high = (self.value, np.inf) if branch else (-np.inf, self.value)
-        return Range(feature, branch == self.blank_branch, low, high)
+        return Range(feature, branch == self.blank_branch, self.blank is not None, low, high)
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,8 @@ class Groups(Split):
         excluded = None
         if branch == self.other:
             excluded = frozenset().union(*self.values[:branch], *self.values[branch + 1 :])
-        return Members(feature, branch == self.blank_branch, frozenset(self.values[branch]), excluded)
+        values = frozenset(self.values[branch])
+        return Members(feature, branch == self.blank_branch, self.blank is not None, values, excluded)
 
 
 @dataclass(frozen=True)
@@ -120,9 +121,9 @@ class Tree:
         waiting = [Step(0, self.nodes[0], None, 0, None, False, ())]
         while waiting:
             yield (step := waiting.pop())
-            waiting += reversed(list(self._steps_from(step)))
+            waiting += reversed(list(self.steps_from(step)))
 
-    def _steps_from(self, step: Step) -> Iterator[Step]:
+    def steps_from(self, step: Step) -> Iterator[Step]:
         if (split := step.node.split) is None:
             return
         feature = self.features[split.feature]

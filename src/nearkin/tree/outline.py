@@ -8,6 +8,9 @@ from nearkin.tree.conditions import Members
 from nearkin.tree.nodes import Step, Tree
 
 DEFAULT_NOTE = "* also takes any blank or category that no training row had at that point"
+_LARGEST_BRANCH_NOTE = (
+    "A blank or category that is not listed takes the branch with most rows, or the first of those."
+)
 _DEEPEST_INDENT = 30  # below it, the depth is written out
 
 
@@ -19,16 +22,20 @@ def to_text(tree: Tree) -> str:
     for step in steps:
         indent = "|   " * min(step.depth - 1, _DEEPEST_INDENT)
         depth = f"[{step.depth}] " if step.depth - 1 > _DEEPEST_INDENT else ""
-        ending = "" if step.node.split else f": {tree.verdict(step.node)} ({tree.evidence(step.node)})"
-        lines.append(indent + depth + marked_branch(tree, step) + ending)
-    return "\n".join([*lines, DEFAULT_NOTE])
+        node = step.node
+        ending = (
+            f" ({counted(node.rows, 'row')})"
+            if node.split
+            else f": {tree.verdict(node)} ({tree.evidence(node)})"
+        )
+        lines.append(indent + depth + branch_words(tree, step) + ending)
+    return "\n".join([*lines, "", _LARGEST_BRANCH_NOTE])
 
 
 def branch_words(tree: Tree, step: Step) -> str:
     """What the training rows on the branch to this node had in common."""
-    assert step.branch and step.parent is not None
-    split = tree.nodes[step.parent].split
-    return step.branch.words(blanks=split is not None and split.blank is not None, unseen=False)
+    assert step.branch
+    return step.branch.words()
 
 
 def marked_branch(tree: Tree, step: Step) -> str:
@@ -43,9 +50,7 @@ def to_dict(tree: Tree, *, by_value: bool) -> Any:
         key = None
         if step.branch:
             key = (
-                _value(step.branch)
-                if by_value and isinstance(step.branch, Members)
-                else marked_branch(tree, step)
+                _value(step.branch) if by_value and isinstance(step.branch, Members) else step.branch.words()
             )
         if split := step.node.split:
             branches_of[step.position] = {}

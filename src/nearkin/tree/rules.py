@@ -1,5 +1,7 @@
 """A tree as one rule for each leaf. Every row meets just one of them."""
 
+from collections import defaultdict
+
 from nearkin.text import visible
 from nearkin.tree.nodes import Step, Tree
 
@@ -9,8 +11,15 @@ def rules(tree: Tree) -> list[str]:
 
 
 def rule(tree: Tree, leaf: Step) -> str:
-    premise = " and ".join(condition.words() for condition in leaf.conditions)
+    """The cells that no training row had come last, where they do not hide what the data says."""
     conclusion = f"{visible(tree.target)} = {tree.verdict(leaf.node)} ({tree.evidence(leaf.node)})"
     if leaf.node.split:  # only such a row stays at the root
-        premise = "every column is blank"
-    return f"if {premise} then {conclusion}" if premise else f"always {conclusion}"
+        return f"if every column is blank then {conclusion}"
+    premises, lenient = [], defaultdict(list)
+    for condition in leaf.conditions:
+        words, also = condition.in_full()
+        premises.append(words)
+        if also:
+            lenient[" or ".join(also)].append(visible(condition.feature.name))
+    statement = f"if {' and '.join(premises)} then {conclusion}" if premises else f"always {conclusion}"
+    return "; ".join([statement, *(f"{', '.join(names)} may be {also}" for also, names in lenient.items())])

@@ -1,5 +1,6 @@
 """A tree as one flat CASE expression: nested ones overflow SQLite's parser."""
 
+import re
 from collections.abc import Sequence
 from numbers import Real
 
@@ -12,6 +13,7 @@ from nearkin.tree.conditions import Condition, Members, Range
 from nearkin.tree.nodes import Tree
 
 _LONGEST_CHAIN = 100  # SQLite refuses an expression that is 1,000 operators deep
+_PLAIN_NUMBER = re.compile(r"-?\d{1,15}|-?(?!0\.0000)[\d.]{3,16}")  # that a database spells as we do
 _TRUTHS = {"true": ("true", "1"), "false": ("false", "0")}
 
 
@@ -56,6 +58,10 @@ def _among(condition: Members) -> str | None:
     if condition.feature.labels and set(condition.feature.labels) <= _TRUTHS.keys():
         # A database may hold these as booleans, as 0 and 1, or as text.
         name, values = f"LOWER(CAST({name} AS TEXT))", [form for value in values for form in _TRUTHS[value]]
+    elif (labels := condition.feature.labels) and all(map(_PLAIN_NUMBER.fullmatch, labels)):
+        # And these as whole numbers, as floats or as text. Without a column type, 3 is not '3'.
+        as_floats = [f"{value}.0" for value in values if "." not in value and f"{value}.0" not in labels]
+        name, values = f"CAST({name} AS TEXT)", values + as_floats
     if len(values) == 1:
         return f"{name} {'<>' if inverted else '='} {_literal(values[0])}"
     return f"{name} {'NOT IN' if inverted else 'IN'} ({', '.join(map(_literal, values))})"
