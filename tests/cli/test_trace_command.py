@@ -1,3 +1,5 @@
+import doctest
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -62,3 +64,12 @@ def test_the_picture_has_each_visit_and_keeps_text_as_text(nearkin, csv_file, tm
     texts = [each.text for each in ElementTree.parse(tmp_path / "a.svg").findall(".//{*}text")]
     assert {"<script>", "$x_$"} <= set(texts)
     assert sum("Visit" in text for text in texts) == texts.count("(1, 8)") == 4
+
+
+def test_the_manual_is_what_it_prints(nearkin, points):
+    manual = Path(__file__).parents[2] / "docs" / "trace.md"
+    assert f"5,5.5\n{nearkin('trace', points, '--query', '5,5.5').out}```" in manual.read_text(
+        encoding="utf-8"
+    )
+    failed, attempted = doctest.testfile(str(manual), module_relative=False, encoding="utf-8")
+    assert attempted and not failed

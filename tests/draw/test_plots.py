@@ -1,4 +1,5 @@
 from datetime import date
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -136,3 +137,46 @@ def test_text_stays_text_on_the_users_own_axes():
 def test_bad_input(noise, options, message):
     with pytest.raises(InputError, match=message):
         plotted(noise, **options)
+
+
+@pytest.mark.parametrize("function", [plot_data, plot_pairs])
+def test_the_canvas_grows_until_long_labels_fit(function):
+    import matplotlib.pyplot as plt
+
+    long = [f"a category with a very long description, number {at % 25}" for at in range(100)]
+    table = pl.DataFrame({"a question " * 9: long, "b": long[::-1], "c": np.arange(100) ** 2, "t": long})
+    figure = np.ravel(function(table, "t"))[0].figure
+    figure.canvas.draw()
+    key = next(axes.get_legend() for axes in figure.axes if axes.get_legend()).get_window_extent()
+    boxes = [axes.get_tightbbox() for axes in figure.axes if axes.axison]
+    assert all(figure.bbox.padded(1).contains(*corner) for box in (key, *boxes) for corner in box.corners())
+    assert min(figure.axes[0].bbox.size) > 2 * figure.dpi
+    plt.close(figure)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [date(2024, 1, 1), date(9999, 12, 31), None],
+        [date(1, 1, 1), date(2024, 1, 1), None],
+        [date(2024, 1, 1)] * 3,
+        [1e-300, 3e-300, 0],
+        [-1e299, 1e299, 0],
+        [2**62, 2**62 + 1, 2**62 + 2],
+        [None, None, None],
+        [True, False, None],
+    ],
+    ids=str,
+)
+@pytest.mark.filterwarnings("error")
+def test_awkward_columns(cells):
+    axes = plotted(pl.DataFrame({"a": cells, "b": [1.5, 2, 3]}), ["p", "q", "p"], "a", "b")
+    assert all(axes.viewLim.contains(*place) for place in axes.collections[0].get_offsets())
+    assert ">a<" in to_svg(axes)
+
+
+def test_the_manuals_example_runs(tmp_path, monkeypatch):
+    manual = (Path(__file__).parents[2] / "docs" / "pictures.md").read_text(encoding="utf-8")
+    monkeypatch.chdir(tmp_path)
+    exec(manual.partition("```python\n")[2].partition("```")[0] + "plt.close(figure)", {})
+    assert (tmp_path / "penguins.pdf").read_bytes().startswith(b"%PDF")

@@ -105,3 +105,10 @@ def test_a_notebook_shows_a_fitted_tree_and_the_parameters_of_an_unfitted_one():
     assert set(nearkin.TreeClassifier()._repr_mimebundle_()) == {"text/plain", "text/html"}
     with pytest.raises(InputError, match="fitted"):
         plot_tree(nearkin.TreeClassifier())
+
+
+def test_a_long_list_of_categories_says_how_many_it_leaves_out():
+    towns = pl.DataFrame({"town": [f"town {at:02}" for at in range(60)] * 5})
+    model = nearkin.TreeClassifier(prune=False).fit(towns, np.arange(300) % 60 < 30)
+    words = " ".join(texts(to_svg(tree_figure(model))))
+    assert "town 09 or 20 more" in words and "town 39 or 20 more" in words

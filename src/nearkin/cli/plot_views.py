@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from nearkin.cli.problem import pose_problem
 from nearkin.cli.recipe import Recipe, describe, name_of
-from nearkin.draw import bitmaps, scatter
+from nearkin.draw import bitmaps, choosing, scatter
 from nearkin.draw.style import figure_of, new_axes
 from nearkin.draw.variables import Dataset, read_dataset
 from nearkin.model.task import CLASSIFICATION
@@ -35,20 +35,20 @@ class Subject:
 
     def scatter(self, x: str | None, y: str | None, recipe: Recipe | None) -> tuple[Figure, str]:
         names = (None if name is None else self.table.column(name).name for name in (x, y))
-        across, up = scatter.choose_pair(self.data, *names)
+        across, up = choosing.choose_pair(self.data, *names)
         inputs = [each.name for each in (across, up) if each is not self.data.target]
         model = recipe and recipe.build(recipe.name, self.task or CLASSIFICATION, inputs)
-        axes = scatter.draw_scatter(new_axes(), self.data, across, up, model, _in_words)
+        axes = scatter.draw_scatter(new_axes(), self.data, across, up, model, _in_words, resize=True)
         shown = f"{quoted(up.name)} against {quoted(across.name)}"
         if (x is None or y is None) and len(self.data.given_features or ()) > 2:
-            shown += ", which separate the target best (-x COL and -y COL pick others)"
+            shown += ", chosen to separate the target (-x COL and -y COL pick others)"
         return figure_of(axes), shown
 
     def pairs(self, columns: list[str] | None) -> tuple[Figure, str]:
         names = list(dict.fromkeys(self.table.column(name).name for name in columns or ()))
-        shown = scatter.choose_few(self.data, names or scatter.USUAL_IN_A_GRID)
-        grid = scatter.draw_pairs(scatter.new_grid(len(shown)), self.data, shown)
-        words = f"the pairs of {listed([each.name for each in shown], scatter.MOST_IN_A_GRID)}"
+        shown = choosing.choose_few(self.data, names or choosing.USUAL_IN_A_GRID)
+        grid = scatter.draw_pairs(scatter.grid_for(shown), self.data, shown, resize=True)
+        words = f"the pairs of {listed([each.name for each in shown], choosing.MOST_IN_A_GRID)}"
         return figure_of(grid[0, 0]), words if names else f"{words} (--column COL picks others)"
 
 

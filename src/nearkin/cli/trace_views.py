@@ -71,7 +71,8 @@ def _check_counts(table: Table, names: list[str], words: list[str]) -> None:
         raise InputError(
             f"--query has {counted(len(words), 'number')}, but {table.name} has "
             f"{counted(len(names), 'column')} of numbers: {listed(names, 10)}.\n"
-            "Give one for each, with a point for decimals, or name those to use, as in --query x=5,y=5.5."
+            "Give one for each, with a point for decimals; or leave one out with --ignore COL; "
+            "or name those to use, as in --query x=5,y=5.5."
         )
 
 

@@ -63,10 +63,11 @@ def _draw_map(
             )
         image = colouring.of_values(means)
     full = np.log1p(np.percentile(counts[counts > 0], 97))
-    image[:, 3] = np.where(counts > 0, 0.25 + 0.75 * np.minimum(np.log1p(counts) / full, 1), 0)
-    show_image(axes, x, y, image.reshape(grid[1], grid[0], 4), zorder=1)
+    image[:, 3] = np.where(counts > 0, 0.35 + 0.65 * np.minimum(np.log1p(counts) / full, 1), 0)
+    show_image(axes, image.reshape(grid[1], grid[0], 4), (x.start, x.high, y.start, y.high), zorder=1)
 
 
-def show_image(axes: Axes, x: Ruler, y: Ruler, image: np.ndarray, zorder: float) -> None:
-    extent = (x.start, x.high, y.start, y.high)
+def show_image(
+    axes: Axes, image: np.ndarray, extent: tuple[float, float, float, float], zorder: float
+) -> None:
     axes.imshow(image, extent=extent, origin="lower", aspect="auto", interpolation="none", zorder=zorder)

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize, to_rgba, to_rgba_array
@@ -51,7 +50,7 @@ class Colouring:
         if self.scale is None:
             palette = to_rgba_array([colour for _, colour, _ in self.looks])
             return palette[self.group_of_label[values.astype(np.intp)]]
-        return np.where(np.isnan(values)[:, None], to_rgba(OTHER), colormaps[AMOUNTS](self.scale(values)))
+        return np.where(np.isnan(values)[:, None], to_rgba(OTHER), AMOUNTS(self.scale(values)))
 
     def add_key(self, axes: Axes, **place: Any) -> None:
         """A legend with each class's rows, or a colour bar."""

@@ -11,7 +11,7 @@ LOOKS = {
     "not measured": (PAPER, MUTED, INK),
     "pruned": (PRUNED, "#9aa3ad", MUTED),
 }
-_MOST_NAMED = 15  # points that are written out
+MOST_NAMED = 15  # points that are written out
 
 
 class Moment:
@@ -26,4 +26,4 @@ class Moment:
         self.states = dict.fromkeys(self.depths, "not measured")
         self.states |= {node: "pruned" for branch in self.pruned for node, _ in branch.descendants()}
         self.states |= {node: "kept" if node.position in kept else "measured" for node in self.visited}
-        self.small = trace.root.size <= _MOST_NAMED
+        self.small = trace.root.size <= MOST_NAMED

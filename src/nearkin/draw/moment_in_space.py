@@ -58,7 +58,7 @@ def _view(trace: Trace) -> tuple[np.ndarray, np.ndarray]:
         spots += [tuple(np.add(_in_plane(ball.centre), way)) for way in (-ball.radius, ball.radius)]
     low, high = np.min(spots, axis=0), np.max(spots, axis=0)
     middle, spans = (low + high) / 2, high - low
-    longest = max(spans.max(), np.abs(middle).max() * 1e-9) or 1.0
+    longest = max(spans.max() or 1.0, np.abs(middle).max() * 1e-12)
     half = np.maximum(spans, [0.9 * longest, 0.6 * longest]) / 2 + longest * (0.04 if ball else 0.1)
     if len(trace.names) == 1:
         middle[1], half[1] = 0, 1
@@ -100,7 +100,9 @@ def _draw_splits(moment: Moment, axes: Axes, low: np.ndarray, high: np.ndarray) 
 
 def _draw_balls(moment: Moment, axes: Axes) -> None:
     flat = len(moment.trace.names) == 1
-    in_play = {child for node in moment.visited for child in node.children} | {moment.trace.root}
+    current = moment.visited[-1]
+    in_play = {current, *current.children, *moment.pruned}  # all the balls of a large tree would be a tangle
+    in_play |= {node for node in moment.visited if current in node.children}
     for node, depth in moment.depths.items():
         if node.ball and (moment.small or node in in_play):
             pruned, met = node in moment.pruned, node in moment.visited

@@ -86,4 +86,4 @@ def _draw_dots(moment: Moment, axes: Axes, places: dict[Node, tuple[float, float
         is_branch = node.children and node.children[0] not in places
         shape, scale = ("^", 1.3) if is_branch else ("o", 1)
         axes.plot(*place, marker=shape, ms=scale * size, mfc=fill, mec=outline, mew=0.7, zorder=2)
-    axes.plot(*places[moment.visited[-1]], marker="o", ms=1.5 * size + 4, mfc="none", mec=INK, zorder=3)
+    axes.plot(*places[moment.visited[-1]], marker="o", ms=1.5 * size + 4, mfc="none", mec=INK, clip_on=False)

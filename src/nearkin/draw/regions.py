@@ -37,13 +37,13 @@ def draw_regions(axes: Axes, x: Ruler, y: Ruler, colouring: Colouring, model: An
         axes.plot(*curve, color=INK, linewidth=1.6, zorder=3)
         return fitted
     image = colouring.of_values(answers).reshape(_UP if y in inputs else 1, _ACROSS if x in inputs else 1, 4)
-    image[..., 3] = 0.4 if colouring.scale else 0.2
-    show_image(axes, x, y, image, zorder=0)
+    image[..., 3] = 0.5 if colouring.scale else 0.2
+    show_image(axes, image, (x.low, x.high, y.low, y.high), zorder=0)  # the lanes of blanks stay white
     return fitted
 
 
 def _middles(ruler: Ruler, count: int) -> np.ndarray:
-    return ruler.start + (np.arange(count) + 0.5) / count * (ruler.high - ruler.start)
+    return ruler.low + (np.arange(count) + 0.5) / count * (ruler.high - ruler.low)
 
 
 def _cells(variable: Variable) -> Any:

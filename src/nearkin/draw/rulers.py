@@ -1,10 +1,12 @@
 """One axis of a plot: where each row goes on it, and how it is marked. Every row gets a place."""
 
+import math
+from datetime import datetime
 from typing import Any
 
 import numpy as np
 from matplotlib.axis import Axis
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
 from nearkin.draw.lettering import literal, wrapped
@@ -15,6 +17,7 @@ from nearkin.table.table import Kind
 _MOST_LANES = 20
 _FEW_VALUES = 12
 _WILD = 10  # values that would squeeze the middle 98% of the rows into a tenth of the axis
+_FIRST_DAY, _LAST_DAY = date2num(datetime.min), date2num(datetime(9999, 12, 31, 23, 59))
 _LANE = 0.1  # the blanks' share of an axis of numbers
 
 
@@ -56,27 +59,37 @@ class Ruler:
             else max(1, abs(most) / 10)
         )
         self.low, self.high = least - margin, most + margin
+        if self.variable.kind is Kind.DATE:  # 9999-12-31 often stands for "never", and no date comes after it
+            self.low, self.high = max(self.low, _FIRST_DAY), min(self.high, _LAST_DAY)
 
-    def cells_at(self, places: np.ndarray) -> list[str | None] | np.ndarray:
+    @property
+    def inches(self) -> float:
+        """The length at which the names of the lanes do not touch."""
+        return 0.24 * (len(self.lanes) + 1)
+
+    def cells_at(self, places: np.ndarray) -> list[str] | np.ndarray:
         """What a row at each place would hold. A shared lane stands for its first category."""
         if self.variable.kind is not Kind.CATEGORY:
-            return np.where(places < self.low, np.nan, places)
+            return places
         labels = [self.variable.labels[at] for at in np.unique(self.lane_of_label, return_index=True)[1]]
-        return [
-            None if place < self.low else labels[min(int(place + 0.5), len(labels) - 1)] for place in places
-        ]
+        return [labels[int(place + 0.5)] for place in places]
 
     def mark(self, axis: Axis, *, compact: bool = False) -> None:
         across, axes = axis.axis_name == "x", axis.axes  # type: ignore[attr-defined]
-        (axes.set_xlim if across else axes.set_ylim)(self.start, self.high)
-        axis.set_label_text(wrapped(self.variable.name, 24 if compact else 48, 2))
+        set_limits = axes.set_xlim if across else axes.set_ylim
+        set_limits(self.low, self.high)
+        axis.set_label_text(wrapped(self.variable.name, 24 if compact else 44, 3))
+        letters = 24 if compact else 60  # that fit across
         if self.variable.kind is Kind.CATEGORY:
-            slanted = self._mark_lanes(axis, across, 22 if compact else 60)
+            slanted = self._mark_lanes(axis, across, letters)
         else:
             slanted = False
-            self._mark_numbers(axis, (3 if compact else 6) if across else (4 if compact else 7))
+            self._mark_numbers(
+                axis, min(letters // self._letters_a_tick() if across else 8, 5 if compact else 8)
+            )
         if self.start < self.low:
             axis.set_ticks([tick for tick in axis.get_majorticklocs() if self.low <= tick <= self.high])
+            set_limits(self.start, self.high)  # only now, so that no number falls in the lane of blanks
             look = {"rotation": 90} if slanted or (across and compact) else {}
             axis.set_ticks([(self.start + self.low) / 2], ["blank"], minor=True, style="italic", **look)
             axis.set_tick_params(which="minor", length=3.5, color="none")
@@ -85,11 +98,17 @@ class Ruler:
             )
 
     def _mark_lanes(self, axis: Axis, across: bool, letters: int) -> bool:
-        names = [literal(name, 22) for name in self.lanes]
+        names = [literal(name, 30) for name in self.lanes]
         slanted = across and (1 + max(map(len, names), default=0)) * (len(names) + 1) > letters
         look: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
         axis.set_ticks(range(len(names)), names, **look)
         return slanted
+
+    def _letters_a_tick(self) -> int:
+        if self.variable.kind is Kind.DATE:
+            return 10
+        decimals = max(0, 1 - math.floor(math.log10(self.high - self.low)))
+        return 3 + min(12, max(len(f"{end:,.{decimals}f}") for end in (self.low, self.high)))
 
     def _mark_numbers(self, axis: Axis, most: int) -> None:
         if self.variable.kind is Kind.DATE:
@@ -98,7 +117,7 @@ class Ruler:
             axis.set_major_formatter(ConciseDateFormatter(dates))
         else:
             whole = bool((self.variable.filled % 1 == 0).all())
-            axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10], integer=whole))
+            axis.set_major_locator(MaxNLocator(max(2, most), steps=[1, 2, 5, 10], integer=whole))
             axis.set_major_formatter(NumberFormatter())
 
 

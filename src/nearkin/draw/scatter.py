@@ -6,20 +6,16 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from nearkin.draw.choosing import USUAL_IN_A_GRID, Column, choose_few, choose_pair
 from nearkin.draw.cloud import MOST_MARKS, draw_cloud
 from nearkin.draw.colouring import Colouring
 from nearkin.draw.lettering import literal, make_literal, wrapped
 from nearkin.draw.rulers import Ruler
-from nearkin.draw.separation import Separation
-from nearkin.draw.style import MUTED, new_axes, new_figure, styled
+from nearkin.draw.style import MUTED, make_room, new_axes, new_grid, styled
 from nearkin.draw.variables import Dataset, Variable, read_dataset
 from nearkin.errors import InputError
 from nearkin.table.table import Kind
-from nearkin.table.wording import counted, quoted
-
-Column = str | int | None
-MOST_IN_A_GRID = 8
-USUAL_IN_A_GRID = 4
+from nearkin.table.wording import counted
 
 
 def plot_data(
@@ -44,7 +40,7 @@ def plot_data(
     """
     data = read_dataset(table, target, task)
     pair = choose_pair(data, x, y)
-    return draw_scatter(ax or new_axes(pyplot=True), data, *pair, regions)
+    return draw_scatter(ax or new_axes(pyplot=True), data, *pair, regions, resize=ax is None)
 
 
 def plot_pairs(
@@ -61,44 +57,7 @@ def plot_pairs(
     """
     data = read_dataset(table, target, task)
     shown = choose_few(data, columns)
-    return draw_pairs(new_grid(len(shown), pyplot=True) if ax is None else ax, data, shown)
-
-
-def choose_pair(data: Dataset, x: Column, y: Column) -> tuple[Variable, Variable]:
-    """A lone column is set against the target or, if there is none, against the order of the rows."""
-    given = [data.variable(column) for column in (x, y) if column is not None]
-    if len(given) == 2:
-        if given[0] is given[1]:
-            raise InputError(f"x and y are both {quoted(given[0].name)}. Name two columns, or only one.")
-        return given[0], given[1]
-    free = [column for column in data.features() if column not in given]
-    if len(given) + len(free) < 2:
-        order = Variable("row", Kind.NUMBER, np.arange(1.0, data.table.rows + 1))
-        first, second = [*given, *free, data.target if data.target and data.target not in given else order][
-            :2
-        ]
-    elif data.target is None:
-        first, second = [*given, *free][:2]
-    elif given == [data.target]:
-        first, second = data.target, max(free, key=Separation(data.target).score)
-    elif given:
-        first, second = given[0], Separation(data.target).best_partner(given[0], free)
-    else:
-        first, second = Separation(data.target).best_pair(free)
-    return (second, first) if y is not None else (first, second)
-
-
-def choose_few(data: Dataset, columns: int | Sequence[str | int]) -> list[Variable]:
-    columns = [columns] if isinstance(columns, str) else columns
-    count = columns if isinstance(columns, int) else len(columns)
-    if not 2 <= count <= MOST_IN_A_GRID:
-        raise InputError(f"A grid of pairs takes 2 to {MOST_IN_A_GRID} columns, not {count}.")
-    if not isinstance(columns, int):
-        return [data.variable(column) for column in columns]
-    free = data.features()
-    if len(free) < 2:
-        return list(choose_pair(data, None, None))
-    return Separation(data.target).best_few(free, count) if data.target else free[:count]
+    return draw_pairs(grid_for(shown, pyplot=True) if ax is None else ax, data, shown, resize=ax is None)
 
 
 @styled()
@@ -109,6 +68,8 @@ def draw_scatter(
     y: Variable,
     model: Any = None,
     describe: Callable[[Any], str] = repr,
+    *,
+    resize: bool,
 ) -> Axes:
     """`describe` puts the fitted model into words."""
     rulers, colouring = (Ruler(x, 1), Ruler(y, 2)), Colouring(data.target, data.table.rows)
@@ -133,24 +94,23 @@ def draw_scatter(
     }
     axes.annotate(wrapped(" ".join(remarks), 84, 5), (0, 0), (0, -7), size=8, color=MUTED, **below)
     make_literal(axes)
+    if resize:
+        make_room(axes, max(5.2, rulers[0].inches), max(3.8, rulers[1].inches, _key_size(axes)[1]))
     return axes
 
 
-@styled()
-def new_grid(columns: int, *, pyplot: bool = False) -> np.ndarray:
-    side = columns - 1
-    figure = new_figure(*((7.2, 4.8) if side == 1 else (2.3 * side + 1.4, 2.1 * side + 1.2)), pyplot=pyplot)
-    return figure.subplots(side, side, squeeze=False)
+def grid_for(shown: list[Variable], *, pyplot: bool = False) -> np.ndarray:
+    return new_grid(len(shown) - 1, len(shown) - 1, 8, 8, pyplot=pyplot)
 
 
 @styled()
-def draw_pairs(grid: Any, data: Dataset, shown: list[Variable]) -> np.ndarray:
+def draw_pairs(grid: Any, data: Dataset, shown: list[Variable], *, resize: bool) -> np.ndarray:
     """Each pair once, in the lower triangle. The key stands in the empty corner."""
     side, grid = len(shown) - 1, np.atleast_2d(grid)
     if grid.shape != (side, side):
         raise InputError(f"The pairs of {len(shown)} columns need a grid of {side} by {side} axes.")
     if side == 1:
-        draw_scatter(grid[0, 0], data, shown[0], shown[1])
+        draw_scatter(grid[0, 0], data, shown[0], shown[1], resize=resize)
         return grid
     rulers = [Ruler(column, seed) for seed, column in enumerate(shown, start=1)]
     colouring = Colouring(data.target, data.table.rows)
@@ -165,12 +125,22 @@ def draw_pairs(grid: Any, data: Dataset, shown: list[Variable]) -> np.ndarray:
             axis.get_offset_text().set_alpha(float(is_outer))
     colouring.add_key(grid[0, -1], loc="upper left", bbox_to_anchor=(0, 1))
     if key := grid[0, -1].get_legend():
-        key.set_in_layout(side == 2)
+        key.set_in_layout(False)  # it may hang down into the empty cells below
     remarks = wrapped(" ".join(_remarks(data, rulers)), 36 * side, 5)
     make_literal(grid[0, 0].figure.supxlabel(remarks, x=0.01, ha="left", size=8, color=MUTED))
     for axes in grid.flat:
         make_literal(axes)
+    if resize:
+        key_width, key_height = _key_size(grid[0, -1])
+        length = max(2.0, key_width, key_height / (side - 1), *(ruler.inches for ruler in rulers))
+        make_room(grid[0, 0], length, length)
     return grid
+
+
+def _key_size(axes: Axes) -> np.ndarray:
+    """In inches."""
+    key = axes.get_legend()
+    return np.array(key.get_window_extent().size) / axes.figure.dpi if key else np.zeros(2)
 
 
 def _remarks(data: Dataset, rulers: Sequence[Ruler]) -> list[str]:

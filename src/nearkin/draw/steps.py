@@ -8,10 +8,10 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from nearkin.draw.lettering import make_literal, wrapped
-from nearkin.draw.moment import LOOKS, PRUNED, Moment
+from nearkin.draw.moment import LOOKS, MOST_NAMED, PRUNED, Moment
 from nearkin.draw.moment_in_space import draw_space
 from nearkin.draw.moment_in_tree import draw_tree
-from nearkin.draw.style import MUTED, RED, new_figure, styled
+from nearkin.draw.style import MUTED, PAPER, RED, new_figure, new_grid, styled
 from nearkin.errors import InputError
 from nearkin.trace import Step, Trace
 from nearkin.trace.telling import cost_words, question_words, step_words, tree_words
@@ -21,7 +21,6 @@ _WIDTH = 9.0
 _MOST_LINES = 3
 
 
-@styled()
 def plot_trace(trace: Trace, *, frame: int = -1, ax: Any = None) -> Any:
     """The search just after one visit, counted from 0; by default the last.
 
@@ -33,12 +32,13 @@ def plot_trace(trace: Trace, *, frame: int = -1, ax: Any = None) -> Any:
         raise InputError(
             f"This search has the frames 0 to {len(frames) - 1}, one for each visit, not {frame}."
         )
-    space, tree = new_figure(_WIDTH, 3.8, pyplot=True).subplots(1, 2) if ax is None else ax
+    space, tree = new_grid(1, 2, _WIDTH, 3.8, pyplot=True)[0] if ax is None else ax
     moment = Moment(trace, [step for steps in frames[: frame % len(frames) + 1] for step in steps])
-    draw_space(moment, space)
-    draw_tree(moment, tree)
-    make_literal(space)
-    make_literal(tree)
+    with styled():
+        draw_space(moment, space)
+        draw_tree(moment, tree)
+        make_literal(space)
+        make_literal(tree)
     return space, tree
 
 
@@ -48,17 +48,19 @@ def steps_figure(trace: Trace) -> Figure:
     _check_drawable(trace)
     frames = _frames(trace)
     shown, height = _chosen(frames), 3.5 if len(trace.names) == 2 else 2.3
-    figure = new_figure(_WIDTH, 1.2 + height * len(shown))
-    heading = [f"{question_words(trace)}. {tree_words(trace)}.", cost_words(trace)]
+    figure = new_figure(_WIDTH, 1.4 + height * len(shown))
+    heading = [question_words(trace), f"{tree_words(trace)}.", cost_words(trace)]
     if len(shown) < len(frames):
-        heading[1] += f" {len(shown)} of the {len(frames)} visits are shown."
+        heading[2] += f" {len(shown)} of the {len(frames)} visits are shown."
     figure.suptitle(
-        "\n".join(wrapped(line, 105) for line in heading), x=0.01, ha="left", size=11, linespacing=1.5
+        "\n".join(wrapped(line, 112) for line in heading), x=0.01, ha="left", size=10, linespacing=1.5
     )
     for panel, frame in zip(figure.subfigures(len(shown), squeeze=False).flat, shown, strict=True):
         panel.suptitle(_caption(trace, frame, frames[frame]), x=0.01, ha="left", size=9.5, linespacing=1.4)
         plot_trace(trace, frame=frame, ax=panel.subplots(1, 2))
-    figure.legend(handles=_key(), loc="outside lower center", ncols=6, handletextpad=0.4, columnspacing=1.4)
+    figure.legend(
+        handles=_key(trace), loc="outside lower center", ncols=7, handletextpad=0.4, columnspacing=1.4
+    )
     return figure
 
 
@@ -98,7 +100,7 @@ def _caption(trace: Trace, frame: int, steps: list[Step]) -> str:
     return f"{frame + 1}.  " + "\n".join(lines).replace("\n", "\n" + "\u00a0" * (3 + 2 * len(str(frame + 1))))
 
 
-def _key() -> list[Any]:
+def _key(trace: Trace) -> list[Any]:
     def dot(label: str, marker: str = "o", size: float = 7, **look: Any) -> Line2D:
         return Line2D([], [], linestyle="", label=label, marker=marker, markersize=size, **look)
 
@@ -107,4 +109,5 @@ def _key() -> list[Any]:
         Line2D([], [], color=RED, label="its limit"),
         *(dot(name, mfc=LOOKS[name][0], mec=LOOKS[name][1]) for name in ("kept", "measured", "not measured")),
         Patch(facecolor=PRUNED, edgecolor=MUTED, linewidth=0.4, label="pruned"),
+        *([dot("a whole branch", "^", mfc=PAPER, mec=MUTED)] if trace.root.size > MOST_NAMED else []),
     ]

@@ -8,7 +8,7 @@ from typing import Any
 import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import to_hex, to_rgb
+from matplotlib.colors import ListedColormap, to_hex, to_rgb
 from matplotlib.figure import Figure
 
 INK, MUTED, RULE, PAPER = "#1f2328", "#59636e", "#c4cad1", "#ffffff"
@@ -17,7 +17,7 @@ BLUE, ORANGE, GREEN, PINK, SKY, RED = "#0072b2", "#e69f00", "#009e73", "#cc79a7"
 PALETTE = (BLUE, ORANGE, GREEN, PINK, SKY, RED, "#000000", "#999933", "#882255", "#332288")
 OTHER = "#a9b0b8"  # for the classes that the palette has no room for
 MARKERS = ("o", "^", "s", "D", "v", "P", "X", "<", ">", "p")  # they tell classes apart in grey print too
-AMOUNTS = "viridis"
+AMOUNTS = ListedColormap(matplotlib.colormaps["viridis"](np.linspace(0, 0.92, 256)))  # less its palest end
 
 _STYLE: dict[Any, Any] = {
     "axes.axisbelow": True,
@@ -56,19 +56,39 @@ def styled() -> Iterator[None]:
         yield
 
 
-@styled()
 def new_figure(width: float = 7.2, height: float = 4.8, *, pyplot: bool = False) -> Figure:
     """In inches. Only a figure of pyplot's appears in a notebook or a window; any other needs no backend."""
     if not pyplot:
-        return Figure(figsize=(width, height), layout="constrained")
+        with styled():
+            return Figure(figsize=(width, height), layout="constrained")
     from matplotlib.pyplot import figure
 
-    return figure(figsize=(width, height), layout="constrained")
+    # Not styled: pyplot's first figure turns on a notebook's display, which leaving the style would undo.
+    return figure(figsize=(width, height), layout="constrained", facecolor=PAPER)
+
+
+def new_axes(width: float = 7.2, height: float = 4.8, *, pyplot: bool = False) -> Axes:
+    return new_grid(1, 1, width, height, pyplot=pyplot)[0, 0]
+
+
+def new_grid(rows: int, columns: int, width: float, height: float, *, pyplot: bool = False) -> np.ndarray:
+    figure = new_figure(width, height, pyplot=pyplot)
+    with styled():
+        return figure.subplots(rows, columns, squeeze=False)
 
 
 @styled()
-def new_axes(width: float = 7.2, height: float = 4.8, *, pyplot: bool = False) -> Axes:
-    return new_figure(width, height, pyplot=pyplot).add_subplot()
+def make_room(axes: Axes, width: float, height: float) -> None:
+    """Resizes the figure until these axes are that many inches, however long the labels around them are."""
+    figure = figure_of(axes)
+    lines = axes.get_gridspec().get_geometry()[::-1]  # type: ignore[union-attr]
+    wanted = np.array([width, height])
+    figure.set_size_inches(*(wanted * lines + 8))
+    for _ in range(2):  # slanted labels reach further as the axes shrink
+        figure.draw_without_rendering()
+        figure.set_size_inches(
+            *(figure.get_size_inches() + (wanted - np.array(axes.bbox.size) / figure.dpi) * lines)
+        )
 
 
 def figure_of(axes: Axes) -> Figure:

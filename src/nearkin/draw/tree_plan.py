@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nearkin.draw.lettering import text_width, wrapped
+from nearkin.draw.lettering import literal, text_width, wrapped
 from nearkin.draw.tidy import tidy_places
 from nearkin.table.wording import counted
 from nearkin.text import visible
+from nearkin.tree.conditions import Members, word
 from nearkin.tree.nodes import Mix, Step, Tree
 from nearkin.tree.outline import branch_words
 
@@ -18,6 +19,7 @@ PADDING, BAR = 6.0, 5.0
 STEM = 12.0  # of line before a fork, after it, and after the words of a branch
 _APART = 10.0
 _WIDEST_UPRIGHT = 900.0  # a wider tree lies on its side: it is then far shorter, and people scroll down
+_LONGEST_LIST = 110  # letters
 _SIGNS = {"<= ": "≤ ", ">= ": "≥ ", "is ": ""}
 
 
@@ -78,7 +80,19 @@ def _branch(tree: Tree, step: Step) -> str:
         return ""
     words = branch_words(tree, step).removeprefix(f"{visible(step.branch.feature.name)} ")
     sign = next((sign for sign in _SIGNS if words.startswith(sign)), "")
-    return wrapped(_SIGNS.get(sign, "") + words.removeprefix(sign), 24, 6) + " *" * step.by_default
+    words = _SIGNS.get(sign, "") + words.removeprefix(sign)
+    if isinstance(step.branch, Members) and len(step.branch.values) > 1 and len(words) > _LONGEST_LIST:
+        words = _shortened(step.branch) + " (or blank)" * words.endswith(" (or blank)")
+    return wrapped(words, 24, 8) + " *" * step.by_default
+
+
+def _shortened(branch: Members) -> str:
+    """The first categories, and how many are left unsaid."""
+    names = [literal(word(value), 48) for value in branch.decoded(branch.values)]
+    fit = int((np.cumsum([len(name) + 2 for name in names]) <= _LONGEST_LIST - 12).sum())
+    if fit >= len(names) - 1:
+        return f"{', '.join(names[:-1])} or {names[-1]}"
+    return f"{', '.join(names[:fit])} or {len(names) - fit:,} more"
 
 
 def arrange(cards: list[Card]) -> list[Placed]:

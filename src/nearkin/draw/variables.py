@@ -1,5 +1,6 @@
 """A table's columns as a plot needs them: one number for each row, whatever the column holds."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -114,10 +115,9 @@ def _variable(cells: Cells) -> Variable:
     return Variable(cells.name, cells.kind, cells.with_blanks(numbers))
 
 
-def _natural(label: str) -> tuple[float, str]:
-    """9 before 10, and numbers before words."""
-    try:
-        number = float(label)
-    except ValueError:
-        number = np.inf
-    return number if number == number else np.inf, label
+def _natural(label: str) -> tuple[float, list[str]]:
+    """Numbers by their value, before words; and "floor 9" before "floor 10"."""
+    is_number = re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", label)
+    return float(label) if is_number else np.inf, [
+        part.zfill(20) if part.isdecimal() else part for part in re.split("([0-9]+)", label)
+    ]
