@@ -64,7 +64,11 @@ def test_on_given_axes_the_tree_shrinks_to_fit():
     axes = new_axes(3, 3)
     assert plot_tree(lenses(), ax=axes) is axes
     assert list(axes.figure.get_size_inches()) == [3, 3]
-    assert not any(a.overlaps(b) for (_, a), (_, b) in combinations(label_boxes(axes.figure), 2))
+    for inches in (3, 2, 9):
+        axes.figure.set_size_inches(inches, inches)
+        boxes = dict(label_boxes(axes.figure))
+        assert not any(a.overlaps(b) for a, b in combinations(boxes.values(), 2))
+        assert boxes["tearRate"].width / axes.bbox.width == pytest.approx(0.1, abs=0.02)
 
 
 def test_the_layout_is_tidy():

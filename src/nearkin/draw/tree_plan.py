@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nearkin.draw.lettering import literal, text_width, wrapped
+from nearkin.draw.sheet import text_height
 from nearkin.draw.tidy import tidy_places
 from nearkin.table.wording import counted
 from nearkin.text import visible
@@ -14,11 +15,10 @@ from nearkin.tree.nodes import Mix, Step, Tree
 from nearkin.tree.outline import branch_words
 
 HEADING, DETAIL, BRANCH = 10.0, 8.0, 9.0  # sizes of type
-LEADING = 1.25  # the height of a line, in sizes of its type
 PADDING, BAR = 6.0, 5.0
 STEM = 12.0  # of line before a fork, after it, and after the words of a branch
 _APART = 10.0
-_WIDEST_UPRIGHT = 900.0  # a wider tree lies on its side: it is then far shorter, and people scroll down
+_WIDEST_UPRIGHT = 900.0  # a wider tree lies on its side, if that is narrower: people scroll down
 _LONGEST_LIST = 110  # letters
 _SIGNS = {"<= ": "≤ ", ">= ": "≥ ", "is ": ""}
 
@@ -49,10 +49,6 @@ class Placed:
     middle: np.ndarray
     branch_middle: np.ndarray
     line: np.ndarray  # from the parent
-
-
-def text_height(text: str, size: float) -> float:
-    return (text.count("\n") + 1) * size * LEADING
 
 
 def write_cards(tree: Tree, steps: list[Step]) -> list[Card]:
@@ -97,7 +93,9 @@ def _shortened(branch: Members) -> str:
 
 def arrange(cards: list[Card]) -> list[Placed]:
     upright = _arranged(cards, deep=1)
-    return upright if extent(upright)[0] <= _WIDEST_UPRIGHT else _arranged(cards, deep=0)
+    if extent(upright)[0] <= _WIDEST_UPRIGHT:
+        return upright
+    return min(upright, _arranged(cards, deep=0), key=lambda placed: extent(placed)[0])
 
 
 def extent(placed: list[Placed]) -> np.ndarray:

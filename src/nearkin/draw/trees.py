@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection, PatchCollection
 from matplotlib.figure import Figure
-from matplotlib.patches import FancyBboxPatch, Patch, Rectangle
+from matplotlib.patches import FancyBboxPatch, Rectangle
 
 from nearkin.draw import tree_plan as plan
-from nearkin.draw.lettering import literal, make_literal, text_width, wrapped
+from nearkin.draw.lettering import literal, text_width, wrapped
 from nearkin.draw.saving import to_svg
+from nearkin.draw.sheet import LINE, Sheet, text_height
 from nearkin.draw.style import BLUE, INK, MUTED, OTHER, PALETTE, PAPER, figure_of, new_axes, styled, tint
 from nearkin.errors import InputError
 from nearkin.table.wording import counted
@@ -22,7 +22,6 @@ from nearkin.tree.outline import DEFAULT_NOTE
 MOST_LEAVES = 300
 _LEAVES_AT_A_GLANCE = 40
 _MARGIN, _TITLE, _NARROWEST = 14.0, 12.0, 340.0
-_LINE = "#8c959f"
 
 
 def plot_tree(model: Any, *, max_depth: int | None = None, ax: Axes | None = None) -> Axes:
@@ -70,26 +69,10 @@ def _steps(tree: Tree, max_depth: int | None) -> list[Step]:
     return steps
 
 
-class _Sheet:
-    """Gathers words and shapes at their natural size, in points, until the size of the whole is known."""
-
-    def __init__(self) -> None:
-        self.words: list[tuple[float, float, str, float, dict[str, Any]]] = []
-        self.shapes: list[Patch] = []
-
-    def write(self, x: float, top: float, text: str, size: float, **look: Any) -> float:
-        """Returns where the text ends. Lines are set one by one, so their spacing is the same in any font."""
-        for number, line in enumerate(text.split("\n")):
-            self.words.append(
-                (x, top + (number * plan.LEADING + 0.97) * size, line, size, {"ha": "center"} | look)
-            )
-        return top + plan.text_height(text, size)
-
-
 @styled()
 def _draw(tree: Tree, steps: list[Step], axes: Axes, *, resize: bool) -> Axes:
     placed = plan.arrange(plan.write_cards(tree, steps))
-    sheet, paints = _Sheet(), _Paints(tree)
+    sheet, paints = Sheet(), _Paints(tree)
     for each in placed:
         _add_card(sheet, each, paints)
     breadth, bottom = plan.extent(placed)
@@ -105,20 +88,8 @@ def _draw(tree: Tree, steps: list[Step], axes: Axes, *, resize: bool) -> Axes:
         figure_of(axes).set_layout_engine("none")
         figure_of(axes).set_size_inches(*size / 72)
         axes.set_position((0, 0, 1, 1))
-    axes.set(
-        xlim=(left - _MARGIN, left + width + _MARGIN), ylim=(bottom + _MARGIN, top - _MARGIN), aspect="equal"
-    )
-    axes.set_axis_off()
-    axes.apply_aspect()
-    zoom = axes.bbox.width * 72 / figure_of(axes).dpi / size[0]
-    lines = LineCollection([each.line for each in placed[1:]], colors=_LINE, linewidths=zoom, zorder=1)
-    shapes = PatchCollection(sheet.shapes, match_original=True, zorder=2)
-    shapes.set_linewidth([zoom * shape.get_linewidth() for shape in sheet.shapes])
-    axes.add_collection(lines, autolim=False)
-    axes.add_collection(shapes, autolim=False)
-    for x, y, text, type_size, look in sheet.words:
-        axes.text(x, y, text, size=type_size * zoom, **look)
-    make_literal(axes)
+    sheet.lines = [each.line for each in placed[1:]]
+    sheet.show_on(axes, (left - _MARGIN, top - _MARGIN), size)
     return axes
 
 
@@ -146,7 +117,7 @@ class _Paints:
     def of_node(self, node: Node) -> tuple[str, str]:
         """The fill and the outline."""
         if node.split:
-            return PAPER, _LINE
+            return PAPER, LINE
         if isinstance(node.outcome, Mix):
             colour = self.colours.get(node.outcome.prediction, OTHER)
             return tint(colour, 0.15), colour
@@ -157,7 +128,7 @@ class _Paints:
         return tint(BLUE, 0.05 + 0.45 * share)
 
 
-def _add_card(sheet: _Sheet, placed: plan.Placed, paints: _Paints) -> None:
+def _add_card(sheet: Sheet, placed: plan.Placed, paints: _Paints) -> None:
     card, node = placed.card, placed.card.step.node
     (left, top), (width, height) = placed.middle - card.size / 2, card.size
     fill, outline = paints.of_node(node)
@@ -180,15 +151,15 @@ def _add_card(sheet: _Sheet, placed: plan.Placed, paints: _Paints) -> None:
         sheet.write(placed.branch_middle[0], corner[1] + 1, card.branch, plan.BRANCH)
 
 
-def _add_title(sheet: _Sheet, tree: Tree, left: float, width: float) -> float:
+def _add_title(sheet: Sheet, tree: Tree, left: float, width: float) -> float:
     """Returns its top."""
     title = wrapped(f"{tree.target}, from {counted(tree.nodes[0].rows, 'row')}", int(width / _TITLE * 1.3))
-    top = -plan.text_height(title, _TITLE) - 10
+    top = -text_height(title, _TITLE) - 10
     sheet.write(left, top, title, _TITLE, ha="left")
     return top
 
 
-def _add_key(sheet: _Sheet, paints: _Paints, left: float, top: float, width: float) -> float:
+def _add_key(sheet: Sheet, paints: _Paints, left: float, top: float, width: float) -> float:
     """Returns its bottom."""
     x = left
     for name, colour in paints.key:
