@@ -44,28 +44,34 @@ def mixed_table(rows):
 
 
 def large_table(rows):
-    """Seconds to fit and to predict, R² on the new rows, and the process's peak memory in GB."""
+    """Seconds to fit (the better of two) and to predict, R² on the new rows, and peak memory in GB."""
     nearkin.AutoKNNRegressor().fit(*mixed_table(30_000))  # compiles the kernels
     table, target = mixed_table(rows + NEW_ROWS)
-    fitting, model = timed(lambda: nearkin.AutoKNNRegressor().fit(table[:rows], target[:rows]))
+    fitting, model = timed(lambda: nearkin.AutoKNNRegressor().fit(table[:rows], target[:rows]), 2)
     predicting, score = timed(lambda: model.score(table[rows:], target[rows:]))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     return fitting, predicting, score, peak / 1e9
 
 
 def main():
-    free_the_peers()
-    print(machine())
     if FOLDER.is_dir():
         print_header("fit and predict twenty tables", "one thread, s", "all cores, s")
+        seconds = []
         for model in MODELS:
-            print_row(model, *(in_own_process(twenty_tables, model, n_jobs) for n_jobs in (1, -1)))
+            seconds.append([in_own_process(twenty_tables, model, n_jobs) for n_jobs in (1, -1)])
+            print_row(model, *seconds[-1])
+        print_row("ratio (the aim is at most 1)", *np.divide(*seconds))
     else:
         print(ABSENT)
     print_header("rows x 20 mixed columns", "fit, s", f"predict {NEW_ROWS:,}, s", "R²", "peak memory, GB")
+    found = []
     for rows in SIZES:
-        print_row(f"{rows:,}", *in_own_process(large_table, rows))
+        found.append(in_own_process(large_table, rows))
+        print_row(f"{rows:,}", *found[-1])
+    print(f"\nTen times the rows take {found[1][0] / found[0][0]:.1f} times as long to fit (the aim is 15).")
 
 
 if __name__ == "__main__":
+    free_the_peers()
+    print(machine())
     main()
