@@ -275,6 +275,25 @@ def test_bad_settings_are_named_and_leave_no_model(settings, message):
         model.predict(np.eye(3))
 
 
+@pytest.mark.parametrize("kind", [AutoKNNClassifier, AutoKNNRegressor])
+def test_the_target_left_in_the_table_is_not_learned_from(kind):
+    table = pl.DataFrame(random_table(np.random.default_rng(0), 60)).with_columns(grade=np.arange(60) % 3)
+    rest = table.drop("grade")
+    model = kind().fit(table.to_pandas(), table["grade"].to_pandas())
+    assert model.notes_ == ['Ignored "grade": it is the target itself.']
+    assert model.predict(rest).tolist() == kind().fit(rest, table["grade"]).predict(rest).tolist()
+    assert kind().fit(table, table["grade"].reverse()).feature_importances_[-1] > 0
+
+
+def test_refitting_on_no_known_column_is_refused():
+    with pytest.raises(NotFittedError):
+        AutoKNNRegressor().refit_on(["area"])
+    model = AutoKNNRegressor().fit(random_table(np.random.default_rng(0), 60), np.arange(60))
+    for names, message in ((["aera"], 'Did you mean "area"'), ([], "at least one")):
+        with pytest.raises(InputError, match=message):
+            model.refit_on(names)
+
+
 def test_dictionaries_are_tables():
     columns = random_table(np.random.default_rng(0), 60)
     frame, y = pl.DataFrame(columns), np.arange(60.0)

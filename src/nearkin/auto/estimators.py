@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.utils.validation import check_is_fitted
 
 from nearkin.auto.distance import refuse_huge_values
 from nearkin.auto.explanation import NeighborExplanation
@@ -15,12 +16,13 @@ from nearkin.auto.rows import KnownRows, read_captions
 from nearkin.auto.tuning import Settings, Tuning, tune
 from nearkin.auto.voters import Electorate, Voters
 from nearkin.auto.votes import ClassVote, MeanVote
+from nearkin.errors import InputError
 from nearkin.model.answering import Answering, AnsweringClassifier, AnsweringRegressor
 from nearkin.model.experience import gain_experience
 from nearkin.model.gate import RawTable
 from nearkin.model.schema import Columns, Schema, chosen_positions
 from nearkin.model.values import as_given
-from nearkin.table.wording import quoted
+from nearkin.table.wording import listed, quoted
 
 
 class AutoKNN(Answering):
@@ -64,7 +66,7 @@ class AutoKNN(Answering):
         super().fit(X, y)
         names = self.schema_.names
         taken = chosen_positions(self.ignore, names) | {feature.position for feature in self.schema_.features}
-        if left_out := [position for position in range(len(names)) if position not in taken]:
+        if left_out := [at for at, name in enumerate(names) if at not in taken and name != self.target_name_]:
             self.rows_: KnownRows = replace(self.rows_, captions=read_captions(RawTable(X), left_out))
         return self
 
@@ -95,7 +97,12 @@ class AutoKNN(Answering):
 
     def refit_on(self, names: Collection[str]) -> Self:
         """A new model, learned from the same rows but only these of their columns."""
-        kept = [index for index, feature in enumerate(self.schema_.features) if feature.name in names]
+        check_is_fitted(self)
+        chosen = chosen_positions(names, self.schema_.names)
+        kept = [index for index, feature in enumerate(self.schema_.features) if feature.position in chosen]
+        if not kept:
+            used = listed([feature.name for feature in self.schema_.features], 20)
+            raise InputError(f"Name at least one of the columns that the model uses: {used}.")
         schema = replace(self.schema_, features=tuple(self.schema_.features[index] for index in kept))
         model = clone(self)
         if hasattr(self, "classes_"):

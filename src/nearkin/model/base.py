@@ -2,6 +2,7 @@
 
 import logging
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,8 +12,9 @@ from sklearn.utils.validation import check_is_fitted
 from nearkin.errors import InputError
 from nearkin.model.cells import distinct_and_codes, read_cells
 from nearkin.model.gate import RawTable, read_target, target_name
-from nearkin.model.schema import Columns, Schema, learn_schema
+from nearkin.model.schema import Columns, Schema, chosen_positions, learn_schema
 from nearkin.table.table import Kind
+from nearkin.table.wording import quoted
 
 logger = logging.getLogger(__name__)
 
@@ -27,10 +29,15 @@ class TableModel(BaseEstimator, ABC):
         for learned in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
             delattr(self, learned)  # a failed fit must not leave half of each model
         table = RawTable(X)
+        target = read_target(y, table.rows)
+        dropped, kept = (chosen_positions(columns, table.names) for columns in (self.ignore, self.keep))
+        itself = _target_among(table, target_name(y), target, besides=dropped | kept)
         schema, columns = learn_schema(
-            table, categorical=self.categorical, ignore=self.ignore, keep=self.keep
+            table, categorical=self.categorical, ignore=dropped | itself, keep=kept
         )
-        self._learn(schema, columns, self._encode_target(read_target(y, table.rows)))
+        notes = [f"Ignored {quoted(table.names[position])}: it is the target itself." for position in itself]
+        schema = replace(schema, notes=(*notes, *schema.notes))
+        self._learn(schema, columns, self._encode_target(target))
         self._adopt(schema, target_name(y))
         for note in self.notes_:
             logger.info(note)
@@ -60,6 +67,14 @@ class TableModel(BaseEstimator, ABC):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
+
+
+def _target_among(table: RawTable, name: str, target: np.ndarray, besides: set[int]) -> set[int]:
+    """Where the target is, if it was left in the table, as in fit(homes, homes["rent"])."""
+    if name not in table.names or (position := table.names.index(name)) in besides:
+        return set()
+    own, given = table.cells(position, categorical=True), read_cells(name, target, None, categorical=True)
+    return {position} if own.labels == given.labels and np.array_equal(own.filled, given.filled) else set()
 
 
 class TableClassifier(ClassifierMixin, TableModel):
