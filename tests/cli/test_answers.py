@@ -88,6 +88,16 @@ def test_predictions_are_written_beside_the_new_rows(nearkin, saved, csv_file, t
     assert "is an input" in nearkin("predict", saved, new, "-o", new).refusal
 
 
+def test_fit_warns_of_a_column_that_restates_the_target(nearkin, data, tmp_path):
+    assert nearkin("fit", data, "-o", tmp_path / "m.nearkin", "--json").json["warnings"] == []
+    pl.read_csv(data).select((pl.col("rent") * 12).alias("yearly"), pl.all()).write_csv(
+        tmp_path / "leaky.csv"
+    )
+    assert (
+        'Warning: "yearly" alone' in nearkin("fit", tmp_path / "leaky.csv", "-o", tmp_path / "m.nearkin").err
+    )
+
+
 def test_fit_says_what_the_file_holds_and_holds_nothing_ignored(nearkin, data, new, tmp_path):
     outcome = nearkin("fit", data, "-o", tmp_path / "m.nearkin", "--ignore", "district")
     assert 'holds the 120 training rows, with the columns "rent", "id", "area", "floor"' in outcome.out

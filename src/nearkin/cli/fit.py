@@ -40,7 +40,7 @@ def fit(
     nearkin fit homes.csv --target rent --ignore tenant -o rents.nearkin
     """
     from nearkin.auto.estimators import AutoKNN
-    from nearkin.cli.problem import left_out, pose_problem
+    from nearkin.cli.problem import left_out, pose_problem, restating_columns
     from nearkin.cli.recipe import Recipe, describe
     from nearkin.cli.saved import origin_of
     from nearkin.storage import save
@@ -62,12 +62,17 @@ def fit(
     else:
         held = [target, *problem.features]
         contents = "no training rows, but the rules, and the categories and ranges of"
+    warnings = restating_columns(problem)
     if json:
         summary = {"model": recipe.name, "task": problem.task.value, "target": target, "rows": rows}
-        terminal.print_json(summary | {"features": problem.features, "holds": held, "notes": notes})
+        terminal.print_json(
+            summary | {"features": problem.features, "holds": held, "notes": notes, "warnings": warnings}
+        )
     else:
         terminal.say(f"Saved {output}: predicts {quoted(target)} by {recipe.name} ({describe(fitted)}).")
     (terminal.tell if json else terminal.say)(
         f"The file holds {contents} {listed(held, _COLUMNS_NAMED)}. "
         "Whoever has it can read them; --ignore COL keeps a column out."
     )
+    for warning in warnings:
+        terminal.tell(f"Warning: {warning}")

@@ -6,6 +6,10 @@ import numpy as np
 import polars as pl
 
 from nearkin.errors import InputError
+from nearkin.evaluation.leaks import SAMPLE, restatements
+from nearkin.model.cells import distinct_and_codes
+from nearkin.model.gate import RawTable
+from nearkin.model.schema import learn_schema
 from nearkin.model.task import CLASSIFICATION, REGRESSION, Guess, guess_task
 from nearkin.table import Kind, ReadOptions, Table
 from nearkin.table.wording import counted, listed, quoted
@@ -65,6 +69,16 @@ def left_out(table: Table, target: str) -> tuple[str, ...]:
     return (
         f"Left out {counted(len(blank), 'row')} of {table.name} with a blank {quoted(target)} ({where}).",
     )
+
+
+def restating_columns(problem: Problem) -> list[str]:
+    """A warning, if a column gives the target away. A sample is enough to tell."""
+    known = problem.table.frame.drop_nulls(problem.target.value)
+    known = known.sample(min(known.height, SAMPLE), seed=0)
+    schema, columns = learn_schema(RawTable(known[problem.features]), keep=problem.features)
+    target = known[problem.target.value].to_numpy()
+    target = distinct_and_codes(target)[1] if problem.task.value == CLASSIFICATION else target.astype(float)
+    return list(restatements(schema.features, columns, target, "the model is of no use"))
 
 
 def _guess_target(table: Table, new: Table | None, typed: bool) -> Guess:

@@ -9,10 +9,10 @@ from nearkin.evaluation.splits import Split
 from nearkin.model.copies import alike_by_chance
 from nearkin.model.fingerprints import merge_identical
 from nearkin.model.gate import RawTable
-from nearkin.model.schema import learn_schema
+from nearkin.model.schema import Feature, learn_schema
 from nearkin.table.wording import counted, listed
 
-_SAMPLE = 20_000  # rows
+SAMPLE = 20_000  # rows
 _RESTATES = 0.03  # of the mismatch that is left, against rows in random order
 _FEWEST_MISMATCHES = 5  # in random order; with fewer, a column could remove them all by chance
 
@@ -21,14 +21,7 @@ def find_leaks(table: Any, target: np.ndarray, splits: Sequence[Split]) -> Itera
     """`target` is floats, or whole-number codes of classes."""
     raw = RawTable(table)
     schema, columns = learn_schema(raw, keep=raw.names)
-    restating = [schema.features[index].name for index in _restating(columns, target)]
-    if restating:
-        one = len(restating) == 1
-        yield (
-            f"{listed(restating)} {'alone gives' if one else 'each give'} the target almost exactly. If "
-            f"{'it restates' if one else 'they restate'} the target, or will not be known for new rows, "
-            "these scores are too good: pass --ignore COL."
-        )
+    yield from restatements(schema.features, columns, target, "these scores are too good")
     _, kind_of_row = merge_identical([*columns, target])
     copies = sum(int(np.isin(kind_of_row[split.test], kind_of_row[split.train]).sum()) for split in splits)
     if copies and not alike_by_chance(columns, target):
@@ -39,9 +32,21 @@ def find_leaks(table: Any, target: np.ndarray, splits: Sequence[Split]) -> Itera
         )
 
 
+def restatements(
+    features: Sequence[Feature], columns: Sequence[np.ndarray], target: np.ndarray, harm: str
+) -> Iterator[str]:
+    if names := [features[index].name for index in _restating(columns, target)]:
+        one = len(names) == 1
+        yield (
+            f"{listed(names)} {'alone gives' if one else 'each give'} the target almost exactly. If "
+            f"{'it restates' if one else 'they restate'} the target, or will not be known for new rows, "
+            f"{harm}: pass --ignore COL."
+        )
+
+
 def _restating(columns: Sequence[np.ndarray], target: np.ndarray) -> Iterator[int]:
     """Sorted by a column that restates the target, nearly every row lies beside one with its target."""
-    sample = np.random.default_rng(0).permutation(len(target))[:_SAMPLE]
+    sample = np.random.default_rng(0).permutation(len(target))[:SAMPLE]
     ranks = np.unique(target[sample], return_inverse=True)[1]
 
     def mismatches(ordered: np.ndarray) -> np.ndarray:
