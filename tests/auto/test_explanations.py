@@ -1,4 +1,5 @@
 import math
+from datetime import date, datetime
 
 import numpy as np
 import polars as pl
@@ -65,6 +66,20 @@ def test_strange_rows_carry_a_warning_that_names_the_column(model):
 
 def test_few_ordinary_rows_carry_a_warning(model):
     assert np.mean([bool(own) for own in model.answer(features_and_rent(1000, seed=2)[0]).warnings]) < 0.02
+
+
+@pytest.mark.parametrize(
+    ("known", "new", "words"),
+    [
+        ([70.25, 200], 80, "cell -9.75 (100%)"),
+        (["North", "North"], "South", "cell is North (100%)"),
+        ([date(2024, 3, 1), date(2025, 1, 1)], date(2024, 2, 28), "cell +2 days (100%)"),
+        ([datetime(2024, 3, 1, 12), datetime(2025, 1, 1)], date(2024, 3, 2), "cell -0.5 days (100%)"),
+    ],
+)
+def test_a_neighbour_says_how_it_differs(known, new, words):
+    (why,) = AutoKNNClassifier(1, keep="cell").fit({"cell": known}, [6, 8]).explain({"cell": new})
+    assert words in str(why) and '"6" ' in why.headline()
 
 
 def test_a_blank_is_shown_as_blank(model):

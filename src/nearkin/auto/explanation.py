@@ -3,16 +3,19 @@
 import shutil
 from collections import Counter
 from dataclasses import dataclass
+from datetime import date
 from typing import Any
 
+import numpy as np
 from rich.cells import cell_len
 
-from nearkin.model.answers import Answer
+from nearkin.model.answers import Answer, class_name
 from nearkin.table.wording import counted
-from nearkin.text import aligned, number_format, rounded, shares_in_words, visible, written
+from nearkin.text import aligned, brief, number_format, rounded, shares_in_words, visible, written
 
 _BALANCED = "Nearer rows weigh more, and so do rows whose differences offset those of the rest."
 _WIDEST_CELL = 24
+_ROOM_FOR_TWO = 100  # characters in a line that can name two differences
 _COLUMNS_NAMED = 5
 _WORTH_NAMING = 0.15  # of a distance
 
@@ -59,7 +62,8 @@ class NeighborExplanation(Answer):
         rows = "the nearest row" if count == 1 else f"the {count:,} nearest rows"
         if self.probabilities is None:
             return f"This is the value of {rows}." if count == 1 else f"This is the weighted mean of {rows}."
-        return f"The vote of {rows}: {shares_in_words(self.votes)}."
+        votes = {class_name(label): share for label, share in self.votes.items()}
+        return f"The vote of {rows}: {shares_in_words(votes)}."
 
     def _table(self, most: int, first_row: int, compared: bool) -> list[str]:
         shown = self.neighbors[:most]
@@ -68,33 +72,36 @@ class NeighborExplanation(Answer):
             ["row", "new", *(_rows(neighbor, first_row) for neighbor in shown)],
             ["weight", "", *(f"{neighbor.weight:.1%}" for neighbor in shown)],
             ["distance", "", *(distance(neighbor.distance) for neighbor in shown)],
-            [self.target, "", *(written(neighbor.target) for neighbor in shown)],
+            [self.target, "", *(brief(neighbor.target) for neighbor in shown)],
         ]
-        last = [["differs most in", "", *map(self._differences, shown)]] if compared else []
-        room = shutil.get_terminal_size((120, 0)).columns - sum(map(_width, fixed + last))
+        width = shutil.get_terminal_size((120, 0)).columns
+        differences = (self._differences(neighbor, 2 if width >= _ROOM_FOR_TWO else 1) for neighbor in shown)
+        last = [["differs most in (% of distance)", "", *differences]] if compared else []
+        room = width - sum(map(_width, fixed + last))
         captions = [name for name in shown[0].values if name not in self.importances]
         right = [0, 1, 2, *([3] if self.probabilities is None else [])]
         for count, name in enumerate([*captions[:1], *(self.importances if compared else [])]):
             cells = [neighbor.values[name] for neighbor in shown]
-            own = written(self.values[name]) if name in self.values else ""
-            column = [_cut(cell) for cell in (name, own, *map(written, cells))]
+            own = brief(self.values[name]) if name in self.values else ""
+            column = [_cut(cell) for cell in (name, own, *map(brief, cells))]
             if (room := room - _width(column)) < 0 and count >= 2:
                 break
             right += [len(fixed)] if any(isinstance(cell, int | float) for cell in cells) else []
             fixed.append(column)
         header, *rows = zip(*fixed, *last, strict=True)
-        return aligned(header, rows, right=right)
+        return aligned(header, rows if compared else rows[1:], right=right, widest=120)
 
-    def _differences(self, neighbor: Neighbor) -> str:
-        largest = Counter(neighbor.parts).most_common(2)
+    def _differences(self, neighbor: Neighbor, most: int) -> str:
+        largest = Counter(neighbor.parts).most_common(most)
         if not largest[0][1] > 0:
             return "nothing"
         named = [largest[0], *(pair for pair in largest[1:] if pair[1] >= _WORTH_NAMING * neighbor.distance)]
+        cells = ((name, self.values[name], neighbor.values[name], part) for name, part in named)
         return ", ".join(
             f"{_cut(name)} (blank)"
-            if None in (self.values[name], neighbor.values[name])
-            else f"{_cut(name)} {part / neighbor.distance:.0%}"
-            for name, part in named
+            if None in (own, theirs)
+            else f"{_cut(name)} {_gap(own, theirs)} ({part / neighbor.distance:.0%})"
+            for name, own, theirs, part in cells
         )
 
     def _rest(self, most: int) -> list[str]:
@@ -114,7 +121,7 @@ class NeighborExplanation(Answer):
             if self.values[name] is not None
             and all(neighbor.values[name] == self.values[name] for neighbor in self.neighbors)
         ]
-        same = ", ".join(f"{name} {written(self.values[name])}" for name in alike[:_COLUMNS_NAMED])
+        same = ", ".join(f"{name} {brief(self.values[name])}" for name in alike[:_COLUMNS_NAMED])
         more = f" and {len(alike) - _COLUMNS_NAMED:,} more" if len(alike) > _COLUMNS_NAMED else ""
         return [
             *([_BALANCED] if self.balanced else []),
@@ -123,13 +130,26 @@ class NeighborExplanation(Answer):
         ]
 
 
+def _gap(own: Any, theirs: Any) -> str:
+    """How a neighbour's cell differs from the new row's."""
+    if isinstance(theirs, str | bool):
+        return f"is {_cut(written(theirs))}"
+    if isinstance(theirs, date):
+        days = (np.datetime64(theirs) - np.datetime64(own)) / np.timedelta64(1, "D")
+        return f"{_gap(0, days.item())} {'day' if abs(days) == 1 else 'days'}"
+    return ("+" if theirs > own else "") + rounded(theirs - own, 4)
+
+
 def _rows(neighbor: Neighbor, first_row: int) -> str:
     return f"{neighbor.row + first_row}" + (f" (x{neighbor.count:,})" if neighbor.count > 1 else "")
 
 
 def _cut(text: str) -> str:
-    """Keeps the end, where file names and codes differ."""
-    return text if len(text) <= _WIDEST_CELL else f"{text[: _WIDEST_CELL - 13]}...{text[-10:]}"
+    """Words keep their start. File names and codes keep their end too, where they differ."""
+    if len(text) <= _WIDEST_CELL:
+        return text
+    end = "" if " " in text else text[-10:]
+    return f"{text[: _WIDEST_CELL - 3 - len(end)]}...{end}"
 
 
 def _width(column: list[str]) -> int:

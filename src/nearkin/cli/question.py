@@ -109,7 +109,7 @@ def _given(features: list[str], new: Table, refits: bool = True) -> tuple[list[s
         raise InputError(
             f"{new.name} has nothing to predict from. Give at least one of {listed(features, 20)}."
         )
-    notes = [f"{new.name}: {note}" for note in new.reading_notes]
+    notes = [note if new.name in note else f"{new.name}: {note}" for note in new.reading_notes]
     if refits and (lacking := [name for name in features if name not in new.frame]):
         which = f"without {listed(lacking)}" if len(lacking) < len(given) else f"on {listed(given)} alone"
         notes.append(f"The model is fitted {which}: it uses only the columns that are given.")

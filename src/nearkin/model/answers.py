@@ -32,7 +32,7 @@ class Answer:
     def headline(self) -> str:
         if self.probabilities is not None:
             likeliest = sorted(self.probabilities.items(), key=lambda pair: -pair[1])[:_CLASSES_NAMED]
-            chances = ", ".join(f"{written(label)} {chance(p)}" for label, p in likeliest if p >= 0.005)
+            chances = ", ".join(f"{class_name(label)} {chance(p)}" for label, p in likeliest if p >= 0.005)
             return f"{self.target}: {written(self.prediction)}  (probability: {chances or 'under 1%'})"
         text = f"{self.target}: {rounded(self.prediction)}"
         if self.interval is None or self.interval.high == float("inf"):
@@ -63,6 +63,12 @@ class Answers:
             if self.intervals is not None:
                 interval = Interval(self.intervals.item(row, 0), self.intervals.item(row, 1), self.coverage)
             yield Answer(self.target, prediction, chances or None, interval, tuple(self.warnings[row]))
+
+
+def class_name(label: object) -> str:
+    """Before its share, a class that is a number takes quotes: 6 95% would read as one number."""
+    text = written(label)
+    return f'"{text}"' if text.lstrip("-").replace(".", "", 1).isdigit() else text
 
 
 def chance(probability: float) -> str:

@@ -12,7 +12,7 @@ from nearkin.model.schema import UNSEEN, Feature, Schema
 from nearkin.model.values import decode
 from nearkin.table.table import Kind
 from nearkin.table.wording import listed, quoted
-from nearkin.text import written
+from nearkin.text import brief
 
 ALL_BLANK = "Every column is blank, so this is the baseline: the usual answer over all the training rows."
 _ENOUGH_BLANK_ROWS = 20  # then a row of blanks is a kind of row, as where the columns are tick boxes
@@ -77,10 +77,10 @@ def _far_outside(feature: Feature, extent: Extent, values: np.ndarray) -> Iterat
     margin = np.float64(extent.high / 2 - extent.low / 2)
     rows = np.flatnonzero((values < extent.low - margin) | (values > extent.high + margin))
     if margin and len(rows):
-        low, high = map(written, decode(feature, np.array([extent.low, extent.high])))
+        low, high = map(brief, decode(feature, np.array([extent.low, extent.high])))
         seen = f"far outside the {low} to {high} of the training rows"
         for row, value in zip(rows.tolist(), decode(feature, values[rows]), strict=True):
-            yield row, f"{quoted(feature.name)} is {written(value)}, {seen}."
+            yield row, f"{quoted(feature.name)} is {brief(value)}, {seen}."
 
 
 def _unknown(
