@@ -13,7 +13,7 @@ Data = Annotated[
     str,
     typer.Argument(
         metavar="DATA",
-        help="A table file, - for standard input, a folder or zip of bitmaps, "
+        help="A table file, - for standard input, a folder or zip of bitmaps or Parquet files, "
         "or sample:penguins, wine, digits, diabetes or lenses.",
         show_default=False,
     ),

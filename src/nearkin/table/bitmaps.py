@@ -1,7 +1,7 @@
 """A folder of bitmaps as a table: a row for each file, a column for each pixel, and a label."""
 
 import re
-from pathlib import PurePosixPath
+from pathlib import PurePath, PurePosixPath
 
 import numpy as np
 import polars as pl
@@ -19,7 +19,7 @@ _AFTER_LABEL = re.compile(r"_.*|(?<=[^\W\d])[ .-]\d+$| \(\d+\)$")
 _SPLIT_FOLDER = re.compile(r"(?i:train(ing)?|test(ing)?|val(id|idation)?)(?![a-z])")
 
 
-def is_image(path: PurePosixPath) -> bool:
+def is_image(path: PurePath) -> bool:
     return path.suffix.lower() in _IMAGE_ENDINGS
 
 
@@ -72,7 +72,7 @@ def _choose(members: list[files.Member], source: str, notes: list[str]) -> list[
     others = [member.path for member in members if member.path not in taken]
     if not chosen:
         remedy = f"To read a table, name one of its files: {listed(others)}." if others else "It is empty."
-        raise InputError(f"{source} holds no bitmaps (.txt grids or images).\n{remedy}")
+        raise InputError(f"{source} holds no bitmaps (.txt grids or images) or Parquet table.\n{remedy}")
     if others:
         notes.append(f"Skipped {counted(len(others), 'other file')}: {listed(others, 3)}.")
     return chosen

@@ -29,6 +29,7 @@ class Cells:
     task: str | None = None
     row_names: tuple[str, ...] | None = None
     pixels: bool = False
+    files: tuple[tuple[int, str], ...] = ()  # of a table in parts: each one's first row, and its name
     notes: list[str] = field(default_factory=list)  # shared by every stage of one reading
 
     def line(self, row: int) -> str:
@@ -36,6 +37,9 @@ class Cells:
         return f"{'row' if self.widths is None else 'line'} {number:,}"
 
     def place(self, row: int) -> str:
+        if self.files:
+            first, file = next(part for part in reversed(self.files) if part[0] <= row)
+            return f"{file}, {self.line(row - first)}"
         return self.source if self.typed else f"{self.source}, {self.line(row)}"
 
     def width_of(self, row: int) -> int:

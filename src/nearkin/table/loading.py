@@ -39,7 +39,10 @@ def load_table(source: str | Path, options: ReadOptions | None = None, like: Tab
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"A table is read from a path, not from a {type(source).__name__}.")
     options = options or ReadOptions()
-    cells = read_cells(source, options, like)
+    return typed_table(read_cells(source, options, like), options, like)
+
+
+def typed_table(cells: Cells, options: ReadOptions, like: Table | None = None) -> Table:
     if cells.frame.is_empty():
         raise InputError(f"{cells.source} has no rows.")
     try:

@@ -10,6 +10,7 @@ from nearkin.table.delimited import read_delimited
 from nearkin.table.layout import find_table
 from nearkin.table.options import ReadOptions
 from nearkin.table.parquet import read_parquet
+from nearkin.table.parts import find_parts, read_parts
 from nearkin.table.samples import read_sample
 from nearkin.table.table import Table
 from nearkin.table.workbook import read_workbook
@@ -33,7 +34,7 @@ def read_cells(source: str | Path, options: ReadOptions, like: Table | None) -> 
     else:
         path, inside = files.locate(source)
         if path.is_dir():
-            return bitmaps.read_bitmaps(files.folder_members(path, name), name)
+            return _from_many(files.folder_members(path, name), name)
         raw = files.read_file(path, name)
     if raw.startswith(_ZIP):
         archive = files.open_zip(raw, name)
@@ -50,7 +51,12 @@ def _from_zip(members: list[files.Member], source: str, options: ReadOptions, li
     data = [member for member in members if not files.is_paperwork(member.path)] or members
     if len(data) == 1 and not bitmaps.is_image(data[0].path):
         return _from_bytes(data[0].read(), source, options, like)
-    return bitmaps.read_bitmaps(members, source)
+    return _from_many(members, source)
+
+
+def _from_many(members: list[files.Member], source: str) -> Cells:
+    parts = find_parts(members, source)
+    return read_parts(parts, source) if parts else bitmaps.read_bitmaps(members, source)
 
 
 def _from_bytes(raw: bytes, source: str, options: ReadOptions, like: Table | None) -> Cells:
@@ -59,7 +65,7 @@ def _from_bytes(raw: bytes, source: str, options: ReadOptions, like: Table | Non
     if not raw:
         raise InputError(f"{source} is empty.")
     if raw.startswith(_PARQUET) and (raw.endswith(_PARQUET) or source.lower().endswith(".parquet")):
-        rehearsal.rehearse(raw, source, rehearsal.PARQUET)
+        rehearsal.rehearse({source: raw}, source, rehearsal.PARQUET)
         return read_parquet(raw, source)
     if raw.startswith(_WORKBOOK):
         return find_table(_sheet(raw, source, options.sheet, optional=bool(like)), options, like)
@@ -72,5 +78,5 @@ def _from_bytes(raw: bytes, source: str, options: ReadOptions, like: Table | Non
 
 def _sheet(raw: bytes, source: str, wanted: str | int | None, *, optional: bool) -> Cells:
     if raw.startswith(_OLD_WORKBOOK):
-        rehearsal.rehearse(raw, source, rehearsal.WORKBOOK, wanted)
+        rehearsal.rehearse({source: raw}, source, rehearsal.WORKBOOK, wanted)
     return read_workbook(raw, source, wanted, optional=optional)

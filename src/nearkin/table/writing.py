@@ -13,8 +13,10 @@ from typing import Any
 import polars as pl
 
 from nearkin.errors import InputError
+from nearkin.table.bitmaps import is_image
 from nearkin.table.files import locate
 from nearkin.table.names import unique_names
+from nearkin.table.parts import is_parquet
 from nearkin.table.wording import cause, quoted
 
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_TEXT = 1_048_575, 16_384, 32_767
@@ -46,6 +48,7 @@ def check_output(path: str | Path, inputs: Iterable[str | Path] = ()) -> None:
     """Refuses an output that is one of the inputs, under any name, or that is no ordinary file."""
     output = Path(path).expanduser()
     for source in inputs:
+        _refuse_joining(output, source)
         with suppress(InputError, OSError):  # a sample or a typed row is no file
             held = os.fstat(0) if source == "-" else locate(source)[0].stat()
             if os.path.samestat(held, output.stat()):
@@ -55,6 +58,14 @@ def check_output(path: str | Path, inputs: Iterable[str | Path] = ()) -> None:
             raise InputError(f"{path} is not a file. Give the output another name.")
         return
     raise InputError(f"{path} is an input, and would be replaced. Give the output another name.")
+
+
+def _refuse_joining(output: Path, source: str | Path) -> None:
+    """In a folder that is read as one table, the output could replace a file, or be read as one more."""
+    folder = Path(os.path.expanduser(source))  # noqa: PTH111 (never raises)
+    is_data = is_parquet(output) or is_image(output) or output.suffix.lower() == ".txt"
+    if is_data and str(source) and os.path.isdir(folder) and folder.resolve() in output.resolve().parents:  # noqa: PTH112
+        raise InputError(f"{output} would become part of the input, {source}. Write it outside that folder.")
 
 
 @contextmanager
