@@ -1,7 +1,7 @@
 """The columns on which `neighbors` compares new rows with known ones, and its three views of the result."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -31,6 +31,7 @@ class Comparison:
     new: Table
     columns: list[str]
     notes: tuple[str, ...]
+    held: np.ndarray | None = None  # the rows that `known` holds, if it is only a part of its table
 
     def print_json(self, matches: Matches) -> None:
         neighbors = self._neighbors(matches).to_dicts()
@@ -43,7 +44,7 @@ class Comparison:
     def pairs(self, matches: Matches) -> pl.DataFrame:
         """One line for each new row and neighbour, with the neighbour's own cells."""
         new_rows = np.repeat(np.arange(1, len(matches.starts)), np.diff(matches.starts))
-        cells = self.known.frame[self._worth_showing()][matches.rows]
+        cells = self.known.frame[self._worth_showing()][self._places(matches)]
         columns = [pl.Series("new_row", new_rows), *self._neighbors(matches), *cells]
         names = unique_names([column.name for column in columns])
         return pl.DataFrame([column.alias(name) for column, name in zip(columns, names, strict=True)])
@@ -63,7 +64,7 @@ class Comparison:
         header = ["row", "distance", *(["file"] if self.known.row_names else []), *shown]
         numbers = [name for name in shown if kinds[name] is Kind.NUMBER]
         right = [0, 1, *(position for position, name in enumerate(header) if name in numbers)]
-        found = list(self._lines(self.known, shown, matches.rows))
+        found = list(self._lines(self.known, shown, self._places(matches)))
         asked = self._lines(self.new, shown, np.arange(self.new.frame.height))
         for row, (cells, (start, stop)) in enumerate(zip(asked, pairwise(matches.starts), strict=True), 1):
             distance = number_format(matches.distances[start:stop])
@@ -76,6 +77,9 @@ class Comparison:
             terminal.print_table(header, lines, right=right, widest=_WIDEST_CELL)
             if start == stop:
                 terminal.say("No row is that near. Raise --radius, or pass -k.")
+
+    def _places(self, matches: Matches) -> np.ndarray:
+        return matches.rows if self.held is None else self.held.searchsorted(matches.rows)
 
     def _neighbors(self, matches: Matches) -> pl.DataFrame:
         neighbors = pl.DataFrame({"row": matches.rows + 1, "distance": matches.distances})
@@ -112,8 +116,13 @@ class Comparison:
         return [name for name in names if name in chosen]
 
 
-def compare(known: Table, new: Table, reading: ReadOptions) -> Comparison:
-    """On the usable columns that `new` fills, except a bitmap's label or a named target."""
+def compare(
+    known: Table, new: Table, reading: ReadOptions, labels: Callable[[str], set[str] | None] | None = None
+) -> Comparison:
+    """On the usable columns that `new` fills, except a bitmap's label or a named target.
+
+    Where `known` lacks its rows, `labels` gives a category's values.
+    """
     label = known.target if reading.target or known.row_names else None
     usable = [name for name in known.usable if name != label]
     filled = {cells.name: cells.null_count() < len(cells) for cells in new.frame}
@@ -126,16 +135,24 @@ def compare(known: Table, new: Table, reading: ReadOptions) -> Comparison:
     notes = [*known.notes, *(f"{new.name}: {note}" for note in new.reading_notes)]
     if empty := [name for name in usable if filled.get(name) is False]:
         notes.append(f"{new.name} gives no value for {listed(empty)}, so rows are compared on the rest.")
+    kinds = {column.name: column.holds for column in known.columns}
     for name in columns:
-        notes += _caveats(known.frame[name], new.frame[name], known.name)
+        if kinds[name] is not Kind.CATEGORY:
+            notes += _blanks(new.frame[name])
+        elif seen := labels(name) if labels else _labels(known.frame[name]):
+            notes += _unseen(new.frame[name], seen, known.name)
     return Comparison(known, new, columns, tuple(notes))
 
 
-def _caveats(known: pl.Series, new: pl.Series, source: str) -> Iterator[str]:
-    if known.dtype.is_numeric() or known.dtype.is_temporal():
-        if blanks := new.null_count():
-            yield f"{quoted(new.name)} is blank in {counted(blanks, 'new row')}; its mean stands in there."
-        return
-    seen, given = (set(cells.cast(pl.String).drop_nulls().unique()) for cells in (known, new))
-    if unseen := sorted(given - seen):
+def _blanks(new: pl.Series) -> Iterator[str]:
+    if blanks := new.null_count():
+        yield f"{quoted(new.name)} is blank in {counted(blanks, 'new row')}; its mean stands in there."
+
+
+def _unseen(new: pl.Series, seen: set[str], source: str) -> Iterator[str]:
+    if unseen := sorted(_labels(new) - seen):
         yield f"{quoted(new.name)} is never {listed(unseen)} in {source}, only {listed(sorted(seen))}."
+
+
+def _labels(cells: pl.Series) -> set[str]:
+    return set(cells.cast(pl.String).drop_nulls().unique())

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from nearkin.cli import terminal
-from nearkin.cli.options import POWER, Json, New
+from nearkin.cli.options import POWER, Json, New, Scheduler
 from nearkin.cli.reading import Data, with_reading_options
 from nearkin.errors import InputError
 from nearkin.table.options import ReadOptions
@@ -31,6 +31,7 @@ def neighbors(
         Path | None,
         typer.Option("--output", "-o", metavar="FILE", help="Write the neighbours here, one on each line."),
     ] = None,
+    scheduler: Scheduler = None,
     json: Json = False,
     reading: ReadOptions,
 ) -> None:
@@ -47,19 +48,13 @@ def neighbors(
     if radius is not None and not radius >= 0:
         raise InputError(f"--radius is a distance, so it must be 0 or more, not {radius:g}.")
 
-    from nearkin.auto import find_similar
-    from nearkin.cli.comparison import compare
-    from nearkin.table import load_new, load_table
+    from nearkin.cli.lookup import Lookup
     from nearkin.table.writing import check_output, write_table
 
     if output is not None:
         check_output(output, [data, *new])  # before the long work, not after it
-    table = load_table(data, reading)
-    comparison = compare(table, load_new(new, reading, like=table), reading)
-    terminal.tell_notes(comparison.notes)
-    known, queries = table.frame[comparison.columns], comparison.new.frame[comparison.columns]
-    with terminal.progress_bar("Searching", queries.height) as advance:
-        matches = find_similar(known, queries, k=k, radius=radius, scale=scale, p=p, progress=advance)
+    lookup = Lookup(data, new, reading, {"k": k, "radius": radius, "scale": scale, "p": p})
+    comparison, matches = lookup.run(scheduler, shows_cells=output is not None or not json)
 
     if output is not None:
         write_table(comparison.pairs(matches), output, [data, *new])

@@ -51,3 +51,9 @@ Coverage = Annotated[
     float, typer.Option(metavar="SHARE", help="The share of true values that an interval should hold.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(
+        metavar="ADDRESS", help="Work on the Dask cluster at this address, such as tcp://host:8786."
+    ),
+]

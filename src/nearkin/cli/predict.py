@@ -18,6 +18,7 @@ from nearkin.cli.options import (
     Power,
     Prune,
     Scale,
+    Scheduler,
     Source,
     Weights,
 )
@@ -45,6 +46,7 @@ def predict(
         Path | None,
         typer.Option("--output", "-o", metavar="FILE", help="Write the new rows here, with their answers."),
     ] = None,
+    scheduler: Scheduler = None,
     json: Json = False,
     reading: ReadOptions,
 ) -> None:
@@ -57,6 +59,7 @@ def predict(
     from nearkin.cli import answer_sheet
     from nearkin.cli.question import ask, tell_warnings
     from nearkin.cli.recipe import Recipe
+    from nearkin.cli.remote import cluster_at
     from nearkin.model.intervals import exact_share
     from nearkin.table.writing import check_output, write_table
 
@@ -64,9 +67,9 @@ def predict(
     if output is not None:
         check_output(output, [source, *new])
     recipe = Recipe(model, k, scale, p, weights, max_depth, max_leaves, criterion, prune)
-    question = ask(source, new, reading, recipe)
-    with terminal.progress_bar("Predicting"):
-        answers = question.model.answer(question.rows, coverage)
+    with cluster_at(scheduler) as client:
+        question = ask(source, new, reading, recipe)
+        answers = question.answers(coverage, client)
 
     if output is not None:
         write_table(answer_sheet.as_table(question.new, answers), output, [source, *new])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from nearkin.cli.problem import left_out, pose_problem
 from nearkin.cli.recipe import Recipe
 from nearkin.cli.saved import open_saved, stand_in_table
 from nearkin.errors import InputError
-from nearkin.model.answers import Answer
+from nearkin.model.answers import Answer, Answers
 from nearkin.storage import is_model_file
 from nearkin.table import ReadOptions, Table, load_new, load_table
 from nearkin.table.wording import listed
@@ -37,6 +38,16 @@ class Question:
             return frame[[feature.name for feature in schema.features]]
         blank = pl.repeat(None, frame.height, eager=True)
         return pl.DataFrame([frame.get_column(name, default=blank.alias(name)) for name in schema.names])
+
+    def answers(self, coverage: float, client: Any) -> Answers:
+        """Worked out here, or on the cluster of a Dask client."""
+        answer, rows = partial(self.model.answer, coverage=coverage), self.rows
+        with terminal.progress_bar("Predicting", None if client is None else rows.height) as advance:
+            if client is None:
+                return answer(rows)
+            from nearkin.distributed.cluster import spread
+
+            return Answers.joined(spread(client, answer, rows, advance))
 
     def as_json(self, row: int, answer: Answer) -> dict[str, Any]:
         entry = {"row": row + 1, "prediction": answer.prediction}

@@ -1,7 +1,7 @@
 """What any table model says about a new row."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -52,6 +52,20 @@ class Answers:
     probabilities: dict[Any, np.ndarray] | None = None
     intervals: np.ndarray | None = None
     coverage: float = 0.0
+
+    @staticmethod
+    def joined(parts: Sequence["Answers"]) -> "Answers":
+        """One model's answers to several runs of rows."""
+        first, chances = parts[0], [part.probabilities for part in parts if part.probabilities]
+        intervals = [part.intervals for part in parts if part.intervals is not None]
+        return replace(
+            first,
+            predictions=np.concatenate([part.predictions for part in parts]),
+            warnings=[own for part in parts for own in part.warnings],
+            probabilities=first.probabilities
+            and {label: np.concatenate([own[label] for own in chances]) for label in first.probabilities},
+            intervals=np.concatenate(intervals) if intervals else None,
+        )
 
     def __len__(self) -> int:
         return len(self.predictions)

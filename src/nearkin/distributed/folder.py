@@ -1,0 +1,109 @@
+"""A folder of Parquet files that only the workers read. The client holds its summary, and the rows found."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+from dask.delayed import delayed
+from distributed import Client
+
+from nearkin.auto.similar import refuse_too_many
+from nearkin.distributed import runs
+from nearkin.distributed.cluster import finish, whole
+from nearkin.distributed.merging import in_pairs, merge
+from nearkin.errors import InputError
+from nearkin.model.summary import Summary
+from nearkin.native.threads import Progress
+from nearkin.search import Matches
+from nearkin.table import ReadOptions, Table, files
+from nearkin.table.ignoring import CONSTANT, EMPTY
+from nearkin.table.parts import find_parts, refuse_unlike
+
+HEAD_BYTES = 2**24  # of files, from which the columns' kinds are told
+RUN_BYTES = 2**24  # smaller files are joined, as each task starts a process and builds an index
+
+Stage = Callable[[str, int], AbstractContextManager[Progress]]  # takes a title and the number of tasks
+
+
+def path_for_workers(source: str) -> str | None:
+    """None for what this machine reads itself. A path that it cannot see may exist on the workers."""
+    if source == "-" or source.startswith("sample:"):
+        return None
+    try:
+        path = files.locate(source)[0]
+    except InputError:
+        return source
+    is_folder = path.is_dir() and find_parts(files.folder_members(path, source), source)
+    return str(path.absolute()) if is_folder else None
+
+
+class Folder:
+    def __init__(self, client: Client, path: str, name: str, options: ReadOptions, stage: Stage) -> None:
+        self._client, self._stage = client, stage
+        opening = delayed(runs.open_folder)(path, name, whole(options), HEAD_BYTES)
+        [(parts, self._layout)] = finish(client, [opening])
+        layout, every_run = whole(self._layout), runs.in_runs(parts, RUN_BYTES)
+        tasks = [delayed(runs.survey)(whole(run), layout) for run in every_run]
+        with stage("Reading", len(tasks)) as advance:
+            by_run = list(zip(every_run, finish(client, tasks, advance), strict=True))
+        refuse_unlike({run[0].source: survey.sorts for run, survey in by_run})
+        self._runs = [run for run, survey in by_run if survey.rows]
+        surveys = [survey for _, survey in by_run if survey.rows]
+        self._first_rows = np.cumsum([0, *(survey.rows for survey in surveys)]).tolist()
+        self._summaries = {
+            name: sum((survey.summaries[name] for survey in surveys), Summary())
+            for name in surveys[0].summaries
+        }
+        self._labels = {
+            name: set().union(*(survey.labels[name] for survey in surveys)) for name in surveys[0].labels
+        }
+
+    @property
+    def table(self) -> Table:
+        """With no rows. A column that never varies in the first files is used if it does later."""
+        columns = tuple(
+            replace(column, reason=None)
+            if column.reason in (CONSTANT, EMPTY) and self._varies(column.name)
+            else column
+            for column in self._layout.table.columns
+        )
+        return replace(self._layout.table, columns=columns)
+
+    def _varies(self, name: str) -> bool:
+        if summary := self._summaries.get(name):
+            return summary.count > 0 and (summary.blanks > 0 or summary.low < summary.high)
+        return len(self._labels[name]) > 1
+
+    def labels(self, name: str) -> set[str] | None:
+        """A category's values, unless they are very many."""
+        labels = self._labels[name]
+        return None if len(labels) > runs.MOST_LABELS else {label for label in labels if label is not None}
+
+    def find_similar(
+        self, new: pl.DataFrame, *, k: int | None, radius: float | None, scale: str, p: float
+    ) -> Matches:
+        refuse_too_many(k, self._first_rows[-1])
+        search = whole(runs.Search(self._layout, self._summaries, new, k, radius, scale, p))
+        searches = [
+            delayed(runs.search_run)(whole(run), first_row, search)
+            for run, first_row in zip(self._runs, self._first_rows, strict=False)
+        ]
+        merged = in_pairs(searches, delayed(partial(merge, k=k)))
+        with self._stage("Searching", len(searches)) as advance:
+            return finish(self._client, [merged], advance, steps=searches)[0].matches
+
+    def rows(self, wanted: np.ndarray) -> pl.DataFrame:
+        """Those with these positions, which must ascend."""
+        layout, cuts = whole(self._layout), pairwise(np.searchsorted(wanted, self._first_rows))
+        tasks = [
+            delayed(runs.fetch)(whole(run), layout, wanted[start:stop] - first_row)
+            for run, first_row, (start, stop) in zip(self._runs, self._first_rows, cuts, strict=False)
+            if start < stop
+        ]
+        with self._stage("Fetching rows", len(tasks)) as advance:
+            frames = finish(self._client, tasks, advance)
+        return pl.concat([self._layout.table.frame, *frames], how="vertical_relaxed")
