@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_breast_cancer, make_friedman1
 
+import nearkin
 from nearkin import TreeClassifier, TreeRegressor
 from nearkin.tree.grower import Grower
 from nearkin.tree.grown import cost_as_leaf
@@ -75,3 +76,10 @@ def test_the_pruned_tree_is_smaller_and_no_worse():
     pruned, full = (TreeClassifier(prune=prune).fit(rows[::2], target[::2]) for prune in (True, False))
     assert pruned.get_n_leaves() < full.get_n_leaves()
     assert pruned.score(rows[1::2], target[1::2]) > full.score(rows[1::2], target[1::2]) - 0.02
+
+
+def test_a_limit_on_leaves_does_not_cut_a_larger_plan_short():
+    penguins = nearkin.read_table("sample:penguins")
+    rows, species = penguins.drop("species"), penguins["species"]
+    greedy = TreeClassifier(max_leaves=3, prune=False).fit(rows, species).score(rows, species)
+    assert TreeClassifier(max_leaves=3).fit(rows, species).score(rows, species) >= greedy > 0.94

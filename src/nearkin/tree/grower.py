@@ -140,8 +140,7 @@ class Grower:
 def _gain_ratio(gain: np.ndarray, share: np.ndarray) -> np.ndarray:
     """As in C4.5, a column with less than the average gain ranks behind all the others."""
     offered = gain > -np.inf
-    average = np.where(offered, gain, 0).sum(axis=1, keepdims=True) / offered.sum(axis=1, keepdims=True).clip(
-        1
-    )
+    count = offered.sum(axis=1, keepdims=True).clip(1)
+    average = np.where(offered, gain, 0).sum(axis=1, keepdims=True) / count
     split_information = np.where(offered, entr(share) + entr(1 - share), 1) / np.log(2)
     return np.where((gain >= average - TIE) & (gain > 0), gain / split_information, gain - average - 1)

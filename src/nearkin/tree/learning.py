@@ -16,10 +16,11 @@ from nearkin.table.wording import listed
 from nearkin.tree.building import Builder, importances
 from nearkin.tree.division import Choice
 from nearkin.tree.grower import Grower, Survey
-from nearkin.tree.lookahead import Lookahead
+from nearkin.tree.grown import Grown
+from nearkin.tree.lookahead import Lookahead, columns_afforded
 from nearkin.tree.nodes import Node
-from nearkin.tree.pruning import kept_splits
-from nearkin.tree.rehearsal import choose_price, measure_trust, price_for_size, rehearse
+from nearkin.tree.pruning import kept_splits, pruned_cost
+from nearkin.tree.rehearsal import Fold, choose_price, measure_trust, price_for_size, rehearse
 from nearkin.tree.sample import presort
 
 _DEEPEST_PRUNED = 50  # no one reads a longer rule, and a chain of splits takes quadratic time
@@ -76,8 +77,7 @@ def learn_binary_tree(
     if settings.prune:
         folds = rehearse(grower, _ROWS_TO_PRUNE_BY)
         price = choose_price(sample, folds)
-        aim = max(price, price_for_size(folds, settings.max_leaves))
-        grown = replace(grower, price=price).grow(sample.root(), review=Lookahead(replace(grower, price=aim)))
+        grown = _grow_with_foresight(replace(grower, price=price), folds, settings.max_leaves)
     else:
         folds, price = rehearse(grower, _ROWS_TO_TRUST_BY, _MOST_ROWS_REHEARSED), None
         grown = grower.grow(sample.root())
@@ -85,6 +85,22 @@ def learn_binary_tree(
     rehearsed = [kept_splits(fold.grown, price and price * fold.share, settings.max_leaves) for fold in folds]
     trust = measure_trust(sample, folds, rehearsed, builder.unit)
     return Learned(builder.nodes(grown, kept), importances(grown, kept, len(features)), trust)
+
+
+def _grow_with_foresight(grower: Grower, folds: list[Fold], max_leaves: int | None) -> Grown:
+    """Looking ahead aims at a price, not at a size, and a good tree cut short can be a poor one.
+
+    So under a limit on leaves, the greedy tree and those of several aims are compared as they would be cut.
+    """
+    root = grower.sample.root()
+    if not columns_afforded(grower.sample):
+        return grower.grow(root)
+    if max_leaves is None:
+        return grower.grow(root, review=Lookahead(grower))
+    least = max(grower.price, price_for_size(folds, max_leaves))
+    reviews = [*(Lookahead(replace(grower, price=least * factor)) for factor in (1, 2, 4)), None]
+    rivals = (grower.grow(root, review=review) for review in reviews)
+    return min(rivals, key=lambda grown: pruned_cost(grown, grower.price, max_leaves))
 
 
 def learn_id3(

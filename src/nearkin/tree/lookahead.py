@@ -13,6 +13,7 @@ from nearkin.tree.division import Choice
 from nearkin.tree.grower import Grower, Survey
 from nearkin.tree.grown import cost_as_leaf
 from nearkin.tree.pruning import least_costs
+from nearkin.tree.sample import Sample
 
 _LEVELS = 4
 _COLUMNS_TRIED = 6
@@ -21,24 +22,28 @@ _OWN_GAIN_WEIGHT = 0.1  # the cheapest of many subtrees is partly luck; the spli
 _CELLS_AFFORDED = 4_000_000  # shared among the columns tried
 
 
+def columns_afforded(sample: Sample) -> int:
+    return min(_COLUMNS_TRIED, _CELLS_AFFORDED // sample.cells.size)
+
+
 @dataclass(frozen=True, eq=False)
 class Lookahead:
     grower: Grower  # with the price at which the tree will be pruned
 
     def __call__(self, survey: Survey, greedy: Choice) -> Choice:
-        tried = min(_COLUMNS_TRIED, _CELLS_AFFORDED // self.grower.sample.cells.size)
-        if survey.depth >= _LEVELS or not tried or not greedy.children.any():
+        if survey.depth >= _LEVELS or not greedy.children.any():
             return greedy
         best, least = greedy, self._costs(survey, greedy)
-        for rival_survey, rival in self._rivals(survey, tried):
+        for rival_survey, rival in self._rivals(survey):
             costs = self._costs(rival_survey, rival)
             wins = costs < least - 1e-9 * self.grower.price
             best = Choice(*(np.where(wins, new, old) for new, old in zip(rival, best, strict=True)))
             least = np.where(wins, costs, least)
         return best
 
-    def _rivals(self, survey: Survey, tried: int) -> Iterator[tuple[Survey, Choice]]:
+    def _rivals(self, survey: Survey) -> Iterator[tuple[Survey, Choice]]:
         """The best cuts of the next best columns, and the best cuts that divide the rows evenly."""
+        tried = columns_afforded(self.grower.sample)
         even = self.grower.survey(survey.level, survey.depth, _EVEN_SHARE)
         for source, ranks in ((survey, slice(1, tried)), (even, slice(tried))):
             for columns in np.argsort(-source.merit, axis=1, kind="stable").T[ranks]:

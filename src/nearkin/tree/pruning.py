@@ -55,6 +55,13 @@ def kept_splits(grown: Grown, price: float | None, max_leaves: int | None) -> np
     return _without_idle_splits(grown, kept.tolist())
 
 
+def pruned_cost(grown: Grown, price: float, max_leaves: int) -> float:
+    """Of the leaves that `kept_splits` leaves, with their price."""
+    kept = kept_splits(grown, price, max_leaves)
+    leaves = np.append(kept, True)[grown.parent] & ~kept
+    return float((cost_as_leaf(grown.summary)[leaves] + price).sum() + grown.tolls[kept].sum())
+
+
 def _without_idle_splits(grown: Grown, kept: list[bool]) -> np.ndarray:
     """Two leaves with one prediction become one."""
     predictions = grown.summary.prediction.tolist()
