@@ -29,7 +29,8 @@ class BinaryTree(TreeModel):
         criterion : "entropy", "gain_ratio" or "gini" for classes; "squared_error" for numbers.
         max_depth : the most splits between the root and a leaf.
         max_leaves : the most leaves; the splits that are worth most stay.
-        min_samples_leaf : the fewest training rows in a leaf. None is 1, or 3 in a pruned regression tree.
+        min_samples_leaf : the fewest training rows in a leaf. None is 1, but in a pruned regression tree 5,
+            or 3 on fewer than 200 rows.
         prune : keep only the splits that cross-validation finds worth their leaves, and look ahead when
             choosing the top ones. False gives the textbook's greedy tree, grown in full.
         categorical : columns, by name or position, whose values are categories even if they are numbers.

@@ -24,8 +24,9 @@ from nearkin.tree.rehearsal import Fold, choose_price, measure_trust, price_for_
 from nearkin.tree.sample import presort
 
 _DEEPEST_PRUNED = 50  # no one reads a longer rule, and a chain of splits takes quadratic time
-_FEWEST_ROWS_A_MEAN = 3  # else a pruned tree spends its leaves on outliers
 _ROWS_TO_PRUNE_BY = 20_000
+_TESTS_FOR_A_STEADY_PRICE = 4_000  # on a small table, much depends on how the folds fall
+_MOST_TURNS = 3
 _ROWS_TO_TRUST_BY = 2_000
 _MOST_ROWS_REHEARSED = 50_000  # where the rehearsal only measures trust
 
@@ -69,14 +70,16 @@ def learn_binary_tree(
     settings.check(classifying=sample.classes > 0)
     depth = settings.max_depth or (_DEEPEST_PRUNED if settings.prune else math.inf)
     fewest = settings.min_samples_leaf or (
-        _FEWEST_ROWS_A_MEAN if settings.prune and not sample.classes else 1
+        _fewest_for_a_mean(len(target)) if settings.prune and not sample.classes else 1
     )
     depth, fewest = min(depth, (settings.max_leaves or math.inf) - 1), min(fewest, len(target))
     grower = Grower(sample, settings.criterion, depth, fewest, workers=workers)
 
     if settings.prune:
         folds = rehearse(grower, _ROWS_TO_PRUNE_BY)
-        price = choose_price(sample, folds)
+        turns = range(1, min(_MOST_TURNS, math.ceil(_TESTS_FOR_A_STEADY_PRICE / len(target))))
+        more = [fold for turn in turns for fold in rehearse(grower, _ROWS_TO_PRUNE_BY, turn=turn)]
+        price = choose_price(sample, folds + more)
         grown = _grow_with_foresight(replace(grower, price=price), folds, settings.max_leaves)
     else:
         folds, price = rehearse(grower, _ROWS_TO_TRUST_BY, _MOST_ROWS_REHEARSED), None
@@ -85,6 +88,11 @@ def learn_binary_tree(
     rehearsed = [kept_splits(fold.grown, price and price * fold.share, settings.max_leaves) for fold in folds]
     trust = measure_trust(sample, folds, rehearsed, builder.unit)
     return Learned(builder.nodes(grown, kept), importances(grown, kept, len(features)), trust)
+
+
+def _fewest_for_a_mean(rows: int) -> int:
+    """Else a pruned tree spends its leaves on outliers. A small table cannot spare as many."""
+    return 5 if rows >= 200 else 3
 
 
 def _grow_with_foresight(grower: Grower, folds: list[Fold], max_leaves: int | None) -> Grown:

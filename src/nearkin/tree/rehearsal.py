@@ -17,7 +17,7 @@ from nearkin.tree.grown import Grown, cost_as_leaf
 from nearkin.tree.nodes import softened_shares
 from nearkin.tree.pruning import strengths
 from nearkin.tree.routing import find_leaves
-from nearkin.tree.sample import Sample, worthwhile
+from nearkin.tree.sample import Sample, scrambled, worthwhile
 
 _FOLDS = 10
 _PRICES = 2.0 ** -(np.arange(96) / 4)  # as shares of the cost of a lone leaf, from the highest
@@ -38,13 +38,13 @@ class Fold:
         return float(self.learned.mean())
 
 
-def rehearse(grower: Grower, enough_tested: int, most_learned: float = np.inf) -> list[Fold]:
+def rehearse(grower: Grower, enough_tested: int, most_learned: float = np.inf, turn: int = 0) -> list[Fold]:
     """Ten folds with even shares of each class or size of target, or as many of them as test enough rows."""
     sample = grower.sample
     rows = len(sample.target)
     used = int(min(rows, most_learned))  # the rows are in no order, so the first are a random sample
     fold_of = np.full(rows, -1)
-    fold_of[np.argsort(sample.target[:used], kind="stable")] = np.arange(used) % _FOLDS
+    fold_of[np.argsort(sample.target[:used], kind="stable")] = _dealt(used, turn)
     count = min(_FOLDS, used, ceil(_FOLDS * enough_tested / used)) if used > 1 else 0
     at_once = worthwhile(grower.workers, used * len(sample.entries) * count) if count > 2 else 1
 
@@ -56,6 +56,12 @@ def rehearse(grower: Grower, enough_tested: int, most_learned: float = np.inf) -
     return threads.each(run, range(count), at_once)
 
 
+def _dealt(rows: int, turn: int) -> np.ndarray:
+    """Every ten rows in line go to ten folds. Each turn but the first begins each ten at another fold."""
+    places = np.arange(rows, dtype=np.uint64)
+    return (places + scrambled(places // _FOLDS * turn) % _FOLDS) % _FOLDS
+
+
 def choose_price(sample: Sample, folds: list[Fold]) -> float:
     """The price that gives the smallest trees whose loss on unseen rows is about the least."""
     if not folds:
@@ -65,7 +71,8 @@ def choose_price(sample: Sample, folds: list[Fold]) -> float:
     smooth = gaussian_filter1d(losses, _SMOOTHING, mode="nearest")
     best = smooth.argmin()
     tested = sum(len(fold.tested) for fold in folds)
-    error = np.sqrt(max(0, squares[best] - losses[best] ** 2 / tested))
+    turns = max(1, tested / len(sample.target))  # testing a row again tells nothing new about the rows
+    error = np.sqrt(turns * max(0, squares[best] - losses[best] ** 2 / tested))
     highest = int(np.argmax(smooth <= smooth[best] + _TOLERANCE * error + 1e-9 * smooth[0]))
     # Many prices may give the same trees. A low one lets looking ahead find what these trees missed.
     lowest = int(np.flatnonzero(leaves == leaves[highest])[-1])

@@ -76,17 +76,17 @@ def side_by_side(columns: Sequence[np.ndarray]) -> np.ndarray:
 
 
 def _hashes(cells: np.ndarray, target: np.ndarray) -> np.ndarray:
-    salts = _scrambled(np.arange(1, cells.shape[1] + 2, dtype=np.uint64))
+    salts = scrambled(np.arange(1, cells.shape[1] + 2, dtype=np.uint64))
     hashes = np.empty(len(cells), np.uint64)
     for start in range(0, len(cells), _BLOCK):
         block = slice(start, start + _BLOCK)
         rows = np.column_stack([cells[block], target[block]])
         bits = (np.fmin(rows, np.inf) + 0.0).view(np.uint64)  # one pattern for all NaNs, one for both zeros
-        hashes[block] = _scrambled(bits + salts).sum(axis=1)
+        hashes[block] = scrambled(bits + salts).sum(axis=1)
     return hashes
 
 
-def _scrambled(bits: np.ndarray) -> np.ndarray:
+def scrambled(bits: np.ndarray) -> np.ndarray:
     """The finaliser of SplitMix64."""
     bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9
     bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EB
