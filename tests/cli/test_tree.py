@@ -1,6 +1,9 @@
 """`nearkin tree`, and trees in the other commands."""
 
+import doctest
 import json
+import re
+from pathlib import Path
 
 import pytest
 
@@ -136,3 +139,14 @@ def test_control_characters_never_reach_the_terminal_nor_change_the_sql(nearkin,
     assert "-o tree.sql" in nearkin("tree", odd, "--format", "sql").refusal
     nearkin("tree", odd, "-o", tmp_path / "tree.sql")
     assert '"a\x1bb"' in (tmp_path / "tree.sql").read_text()
+
+
+def test_the_manuals_examples(nearkin):
+    path = Path(__file__).parents[2] / "docs" / "trees.md"
+    manual = path.read_text(encoding="utf-8")
+    examples = re.findall(r"```console\n\$ nearkin (.*?)\n(.*?)```", manual, re.DOTALL)
+    assert examples and all(nearkin(*command.split()).out == shown for command, shown in examples)
+    (working,) = re.findall(r"```text\n(.*?)```", manual, re.DOTALL)
+    assert nearkin("tree", "sample:lenses", "--model", "id3", "--gains").out.startswith(working)
+    failed, attempted = doctest.testfile(str(path), module_relative=False, encoding="utf-8")
+    assert attempted and not failed
