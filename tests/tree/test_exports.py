@@ -121,6 +121,11 @@ def test_each_row_meets_just_the_rule_that_predicts_it(seed):
         assert (met[0], int(met[2])) == (explanation.rule, explanation.prediction)
 
 
+def test_numbered_categories_are_listed_as_they_are_counted():
+    table = pl.DataFrame({"shop": ["S10", "S2", "S9", "T"] * 5})
+    assert "shop is S2, S9 or S10: 0" in TreeClassifier().fit(table, [0, 0, 0, 1] * 5).to_text()
+
+
 def threshold(low, high, dtype=None):
     table = pl.DataFrame({"t": pl.Series([low, high], dtype=dtype)})
     model = TreeClassifier(prune=False).fit(table, ["a", "b"])

@@ -128,5 +128,10 @@ def exactly(feature: Feature, value: float) -> str:
 
 
 def _alternatives(values: list[Any]) -> str:
-    *most, last = map(word, values)
+    *most, last = map(word, sorted(values, key=_counting_order))
     return f"{', '.join(most)} or {last}" if most else last
+
+
+def _counting_order(value: Any) -> str:
+    """S2 comes before S10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(value))
