@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 
 demo: $(VENV)/.has-core
 	$(BIN)/nearkin evaluate sample:penguins
-	$(BIN)/nearkin explain sample:penguins island=Dream bill_length_mm=43 flipper_length_mm=195
+	$(BIN)/nearkin explain sample:penguins island=Dream bill_length_mm=44.5 flipper_length_mm=195
 
 test: $(VENV)/.has-dev
 	$(BIN)/python -m pytest -n auto
