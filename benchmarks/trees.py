@@ -21,6 +21,7 @@ MODELS = {
     "nearkin, depth 10, one thread": lambda: TreeClassifier(max_depth=10, prune=False, n_jobs=1),
     "nearkin, pruned (default)": TreeClassifier,
 }
+ROWS = 1_000_000
 LEAST_SPEEDUP = 4
 MOST_GROWTH = 1.5  # in the memory of one row, from a quarter of the rows to all
 
@@ -67,14 +68,16 @@ def compare(rows):
     return same and fit >= LEAST_SPEEDUP and predict >= 1 and growth <= MOST_GROWTH
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=1_000_000)
-    rows = parser.parse_args().rows
-    free_the_peers()
-    print(machine())
-    return 0 if compare(rows) else 1
+def main(rows=ROWS):
+    met = compare(rows)
+    aims = f"{LEAST_SPEEDUP}x at the same training accuracy, no slower to predict, linear memory"
+    print(f"The aims ({aims}) are {'met' if met else 'missed'}.")
+    return met
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=ROWS)
+    free_the_peers()
+    print(machine())
+    sys.exit(0 if main(parser.parse_args().rows) else 1)
