@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -57,6 +58,8 @@ class Grower:
         """The trees below the nodes of `level`. `review` sees each level's choice, and may change it."""
         levels = []
         inherited = np.zeros((len(level.sizes), len(self._kinds)))
+        # The levels take turns in two blocks of memory: a fresh one costs more to touch than to fill.
+        blocks = cycle(np.empty((2, level.entries.size), np.int64))
         while len(level.sizes):
             survey = self.survey(level, depth)
             # Of the columns that tie, take the one that did best in the parent, on more rows; then the first.
@@ -64,7 +67,7 @@ class Grower:
             choice = survey.choose(np.where(tied, 0 if self.each_value else inherited, -1).argmax(axis=1))
             if review:
                 choice = review(survey, choice)
-            tests, below = self.divide(level, choice)
+            tests, below = self.divide(level, choice, next(blocks))
             levels.append((level.sizes, survey.summary, choice, tests))
             inherited = np.repeat(np.maximum(survey.merit, 0), choice.children, axis=0)
             level, depth = below, depth + 1
@@ -100,7 +103,8 @@ class Grower:
             return _gain_ratio(gain / rows, offers.cut / rows)
         return gain / impurity
 
-    def divide(self, level: Level, choice: Choice) -> tuple[Tests, Level]:
+    def divide(self, level: Level, choice: Choice, block: np.ndarray) -> tuple[Tests, Level]:
+        """The level below is written to `block`."""
         count = len(choice.column)
         nodes = np.flatnonzero(choice.column != LEAF)
         sizes = np.zeros(choice.children.sum(), np.int64)
@@ -114,7 +118,7 @@ class Grower:
             level, choice, self._kinds, self.sample.cells, self._target, scratch, child_of, sizes, tests
         )
         starts = starts_of(sizes)
-        below = Level(np.empty((len(self._kinds), starts[-1]), np.int64), starts)
+        below = Level(block[: len(self._kinds) * starts[-1]].reshape(len(self._kinds), -1), starts)
         self._share_columns(
             lambda columns: deal(level, nodes, columns, child_of, np.empty(len(sizes), np.uint32), below),
             level,
