@@ -30,6 +30,11 @@ def saved(nearkin, data, tmp_path):
     return tmp_path / "rents.nearkin"
 
 
+def test_a_model_is_not_taken_for_a_table(nearkin, saved):
+    for command in ("evaluate", "outliers", "inspect"):
+        assert "is a saved model" in nearkin(command, saved).refusal
+
+
 def test_a_file_a_saved_model_and_python_agree(nearkin, data, saved, new, tmp_path):
     model = AutoKNNRegressor().fit(*features_and_rent(120))
     save(model, tmp_path / "python.model")

@@ -7,7 +7,18 @@ from typing import Annotated, Any
 
 import typer
 
+from nearkin.errors import InputError
 from nearkin.table.options import ReadOptions
+
+
+def _no_model(data: str) -> str:
+    if data.lower().endswith(".nearkin"):
+        raise InputError(
+            f"{data} is a saved model, but this command reads a table.\n"
+            "Give it the table, or use the model with predict or explain."
+        )
+    return data
+
 
 Data = Annotated[
     str,
@@ -16,6 +27,7 @@ Data = Annotated[
         help="A table file, - for standard input, a folder or zip of bitmaps or Parquet files, "
         "or sample:penguins, wine, digits, diabetes or lenses.",
         show_default=False,
+        callback=_no_model,
     ),
 ]
 
