@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Collection
+from copy import copy
 from dataclasses import replace
 from typing import Any, Self
 
@@ -111,6 +112,12 @@ class AutoKNN(Answering):
         model.rows_ = replace(self.rows_, columns=model.rows_.columns)
         model._adopt(schema, self.target_name_)
         return model
+
+    def predict_with_k(self, X: Any, k: int) -> np.ndarray:
+        """What `predict` gives if k rows vote, with all else as it was learned. k is at most their number."""
+        model = copy(self)
+        model._electorate = self._electorate.under(replace(self.tuning_.rule, k=k))
+        return model.predict(X)
 
     def _learn(self, schema: Schema, columns: list[np.ndarray], target: np.ndarray) -> None:
         settings = Settings(self.n_neighbors, self.scale, self.p, self.weights)

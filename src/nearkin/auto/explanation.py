@@ -41,6 +41,11 @@ class NeighborExplanation(Answer):
     def __repr__(self) -> str:
         return "\n".join([*self.lines(), *(visible(f"Warning: {warning}") for warning in self.warnings)])
 
+    def _repr_html_(self) -> str:
+        from nearkin.draw.explanations import explanation_html
+
+        return explanation_html(self)
+
     @property
     def votes(self) -> dict[Any, float]:
         """The total weight of each target, largest first."""
@@ -53,11 +58,11 @@ class NeighborExplanation(Answer):
         """As text for a terminal. Without `compared`, rows are shown by their captions alone."""
         if not self.neighbors:
             return [visible(self.headline())]
-        above = [self.headline(), self._method(), ""]
-        below = [*self._rest(most), *(["", *self._columns_that_count()] if compared else [])]
+        above = [self.headline(), self.method(), ""]
+        below = [*self.rest(most), *(["", *self.columns_that_count()] if compared else [])]
         return [*map(visible, above), *self._table(most, first_row, compared), *map(visible, below)]
 
-    def _method(self) -> str:
+    def method(self) -> str:
         count = sum(neighbor.count for neighbor in self.neighbors)
         rows = "the nearest row" if count == 1 else f"the {count:,} nearest rows"
         if self.probabilities is None:
@@ -104,7 +109,7 @@ class NeighborExplanation(Answer):
             for name, own, theirs, part in cells
         )
 
-    def _rest(self, most: int) -> list[str]:
+    def rest(self, most: int) -> list[str]:
         rest = self.neighbors[most:]
         if not rest:
             return []
@@ -114,7 +119,7 @@ class NeighborExplanation(Answer):
             text += f" and a mean of {rounded(sum(n.weight / weight * n.target for n in rest))}"
         return [text]
 
-    def _columns_that_count(self) -> list[str]:
+    def columns_that_count(self) -> list[str]:
         alike = [
             name
             for name in self.importances

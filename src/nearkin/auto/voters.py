@@ -5,6 +5,7 @@ by their content, so every sum over voters runs in one order, whatever the order
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -73,6 +74,12 @@ class Electorate:
         self._trend = distance.trend if rule.balanced else None
         if self._trend:
             self._scores = self._trend.scores(points)
+
+    def under(self, rule: Rule) -> "Electorate":
+        """The same index, for a rule that is as balanced as this one."""
+        other = copy(self)
+        other._rule = rule
+        return other
 
     def poll(
         self,

@@ -6,7 +6,19 @@ from typing import Annotated
 import typer
 
 from nearkin.cli import terminal
-from nearkin.cli.options import Criterion, Json, K, MaxDepth, MaxLeaves, Model, Power, Prune, Scale, Weights
+from nearkin.cli.options import (
+    Criterion,
+    Json,
+    K,
+    MaxDepth,
+    MaxLeaves,
+    Model,
+    Power,
+    Prune,
+    Report,
+    Scale,
+    Weights,
+)
 from nearkin.cli.reading import Data, with_reading_options
 from nearkin.errors import InputError
 from nearkin.table.options import ReadOptions
@@ -43,6 +55,7 @@ def evaluate(
             "--output", "-o", metavar="FILE", help="Write each tested row's true and predicted value."
         ),
     ] = None,
+    report: Report = None,
     json: Json = False,
     reading: ReadOptions,
 ) -> None:
@@ -57,7 +70,7 @@ def evaluate(
         raise InputError("--holdout and --test are two ways to choose the tested rows. Pass only one.")
 
     from nearkin import evaluation
-    from nearkin.cli import scorecard
+    from nearkin.cli import reports, scorecard
     from nearkin.cli.problem import pose_problem
     from nearkin.cli.recipe import Recipe
     from nearkin.cli.trial import trial_against, trial_within
@@ -67,6 +80,7 @@ def evaluate(
     inputs = [data] if test is None else [data, test]
     if output is not None:
         check_output(output, inputs)  # before the long work, not after it
+    page = reports.reserve(report, inputs, output)
     problem = pose_problem(load_table(data, reading), reading)
     if test is None:
         trial = trial_within(problem, holdout, seed if shuffle else None)
@@ -78,9 +92,11 @@ def evaluate(
     names = [model] if model else ["knn", "tree"]
     models = {name: recipe.build(name, problem.task.value, trial.features.columns) for name in names}
     tests = len(models) * sum(len(split.test) for split in trial.splits)
+    study = reports.evaluate.EvaluationReport(page, problem, trial) if page else None
+    examine = study.diagnosis.examine if study else None
     with terminal.progress_bar("Testing", tests) as advance:
         result = evaluation.evaluate(
-            models, trial.features, trial.target, problem.task.value, trial.splits, advance
+            models, trial.features, trial.target, problem.task.value, trial.splits, advance, examine
         )
 
     if output is not None:
@@ -90,3 +106,5 @@ def evaluate(
         terminal.tell(f"Warning: {warning}")
     if output is not None:
         terminal.tell(f"Wrote {counted(len(result.tested), 'tested row')} to {output}.")
+    if study:
+        study.write(result, scorecard.warnings(trial, result))

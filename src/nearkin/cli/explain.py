@@ -16,6 +16,7 @@ from nearkin.cli.options import (
     New,
     Power,
     Prune,
+    Report,
     Scale,
     Source,
     Weights,
@@ -47,6 +48,7 @@ def explain(
     top: Annotated[
         int, typer.Option(metavar="N", min=1, help="List this many of the rows; --json has them all.")
     ] = 10,
+    report: Report = None,
     json: Json = False,
     reading: ReadOptions,
 ) -> None:
@@ -58,6 +60,7 @@ def explain(
     nearkin explain homes.xlsx new.csv --model tree
     nearkin explain rents.nearkin new.csv
     """
+    from nearkin.cli import reports
     from nearkin.cli.question import ask, tell_warnings
     from nearkin.cli.recipe import Recipe
     from nearkin.model.intervals import exact_share
@@ -65,6 +68,7 @@ def explain(
 
     exact_share(coverage)  # before the long work, not after it
     recipe = Recipe(model, k, scale, p, weights, max_depth, max_leaves, criterion, prune)
+    page = reports.reserve(report, [source, *new])
     question = ask(source, new, reading, recipe)
     rows, files = question.rows, question.new.row_names
     steps = (question.model.explain(some, coverage) for some in rows.iter_slices(_ROWS_A_STEP))
@@ -87,6 +91,8 @@ def explain(
     if json:
         question.print_json("explanations", entries)
     tell_warnings(warnings, "--json")
+    if page:
+        reports.explain.write(page, question, coverage, top, warnings)
 
 
 def _reasons(explanation: Any, bitmap: bool) -> dict[str, Any]:

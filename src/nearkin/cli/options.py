@@ -1,5 +1,6 @@
 """Options that several commands share, besides those for reading."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -49,6 +50,9 @@ Prune = Annotated[
 ]
 Coverage = Annotated[
     float, typer.Option(metavar="SHARE", help="The share of true values that an interval should hold.")
+]
+Report = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Also write a page to send, such as report.html.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Scheduler = Annotated[

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from nearkin.cli import terminal
-from nearkin.cli.options import Json
+from nearkin.cli.options import Json, Report
 from nearkin.cli.reading import Data, with_reading_options
 from nearkin.errors import InputError
 from nearkin.table.options import ReadOptions
@@ -29,6 +29,7 @@ def outliers(
             metavar="N", min=1, help="List the N oddest of each kind, even if they do not stand out."
         ),
     ] = None,
+    report: Report = None,
     json: Json = False,
     reading: ReadOptions,
 ) -> None:
@@ -41,9 +42,11 @@ def outliers(
     nearkin outliers homes.csv --target price --top 20
     """
     from nearkin.auto import find_outliers
+    from nearkin.cli import reports
     from nearkin.cli.problem import pose_problem
     from nearkin.table import load_table
 
+    page = reports.reserve(report, [data])
     table = load_table(data, reading)
     problem = pose_problem(table, reading) if reading.target else None
     target = problem.target.value if problem else None
@@ -58,6 +61,8 @@ def outliers(
         task = problem.task.value if problem else None
         found = find_outliers(frame, target, top=top, task=task, keep=features, progress=advance)
 
+    if page:
+        reports.outliers.write(page, table, features, target, task, found, notes, forced=top is not None)
     if json:
         entries = [
             vars(odd)

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from nearkin.cli import terminal
-from nearkin.cli.options import Criterion, Json, MaxDepth, MaxLeaves, Prune, Source
+from nearkin.cli.options import Criterion, Json, MaxDepth, MaxLeaves, Prune, Report, Source
 from nearkin.cli.reading import with_reading_options
 from nearkin.errors import InputError
 from nearkin.table.options import ReadOptions
@@ -44,6 +44,7 @@ def tree(
             help="Write it here: .svg, .png or .pdf draws it; .sql, .dot or .json sets the format.",
         ),
     ] = None,
+    report: Report = None,
     json: Json = False,
     reading: ReadOptions,
 ) -> None:
@@ -55,7 +56,7 @@ def tree(
     nearkin tree homes.csv --target rent --max-leaves 8 --format rules
     nearkin tree rents.nearkin -o rents.sql
     """
-    from nearkin.cli import tree_views
+    from nearkin.cli import reports, tree_views
     from nearkin.cli.recipe import Recipe
     from nearkin.table.writing import check_output, replacing
 
@@ -71,6 +72,7 @@ def tree(
         raise InputError("--gains is shown with the tree as text. Pass --format text, or --json.")
     if output is not None:
         check_output(output, [source])  # before the long work, not after it
+    page = reports.reserve(report, [source], output)
     recipe = Recipe(model, max_depth=max_depth, max_leaves=max_leaves, criterion=criterion, prune=prune)
     fitted, notes = tree_views.find_tree(source, reading, recipe, gains)
 
@@ -84,6 +86,8 @@ def tree(
         with replacing(output, [source]) as draft:
             draft.write_text(tree_views.as_text(fitted, view, gains) + "\n", "utf-8", "backslashreplace")
         terminal.tell(f"Wrote the tree to {output}.")
+    if page:
+        reports.tree.write(page, fitted, notes)
     if json and view != "dict":
         terminal.print_json(tree_views.as_json(fitted, view, gains) | {"notes": notes})
     elif json or output is None:

@@ -11,6 +11,7 @@ from matplotlib.colors import Normalize, to_rgba
 
 from nearkin.draw.lettering import literal, make_literal, wrapped
 from nearkin.draw.style import INK, MUTED, RULE, figure_of, new_axes, styled
+from nearkin.draw.thumbnails import BRIGHTEST_INK
 from nearkin.draw.variables import Dataset, read_dataset
 from nearkin.errors import InputError
 from nearkin.model.task import CLASSIFICATION
@@ -19,7 +20,6 @@ from nearkin.table.wording import counted
 
 _MOST_CLASSES, _EXAMPLES = 26, 12
 _PIXEL = re.compile(r"pixel_(\d+)_(\d+)")
-_BRIGHTEST_INK = 32  # small counts are amounts of ink; an image's 0 to 255 is brightness
 
 
 def bitmap_shape(names: Sequence[str]) -> tuple[int, int] | None:
@@ -54,7 +54,7 @@ def draw_bitmaps(axes: Axes, data: Dataset, shape: tuple[int, int] | None, *, re
     members = [np.flatnonzero(data.target.values == code) for code in range(len(classes))]
     examples = min(_EXAMPLES, max(map(len, members)))
     scale = Normalize(np.nanmin(pixels), np.nanmax(pixels))
-    shades = colormaps["gray_r" if np.nanmax(pixels) <= _BRIGHTEST_INK else "gray"]
+    shades = colormaps["gray_r" if np.nanmax(pixels) <= BRIGHTEST_INK else "gray"]
     tall = float(np.clip(height / width, 0.4, 2.5))
     for line, rows in enumerate(members):
         tiles = [pixels[rows].mean(axis=0), *pixels[rows[:examples]]]

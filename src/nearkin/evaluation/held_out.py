@@ -38,10 +38,12 @@ def evaluate(
     task: str,
     splits: Sequence[Split],
     progress: Callable[[int], None] = lambda rows: None,
+    examine: Callable[[str, Any, Split, np.ndarray], None] | None = None,
 ) -> Evaluation:
     """Scores the models on a data frame, beside a baseline that guesses the commonest class or the mean.
 
-    `progress` is told of each row that one of `models` has predicted.
+    `progress` is told of each row that one of `models` has predicted. `examine` is given each of them
+    as each split leaves it: its name, itself, the split, and its predictions, with classes as codes.
     """
     frame = nw.from_native(table, eager_only=True)
     classifying = task == CLASSIFICATION
@@ -59,6 +61,8 @@ def evaluate(
             for rows in np.split(split.test, range(_ROWS_A_STEP, len(split.test), _ROWS_A_STEP)):
                 predicted[rows] = fitted[name].predict(frame[rows].to_native())
                 progress(len(rows) if name in models else 0)
+            if examine and name in models:
+                examine(name, fitted[name], split, predicted[split.test])
         by_split[name] = [score(y[split.test], predicted[split.test]) for split in splits]
         predictions[name] = classes[predicted[tested]] if classifying else predicted[tested]
 

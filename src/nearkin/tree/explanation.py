@@ -19,10 +19,19 @@ class RuleExplanation(Answer):
     def __repr__(self) -> str:
         return "\n".join([*self.lines(), *(visible(f"Warning: {warning}") for warning in self.warnings)])
 
+    def _repr_html_(self) -> str:
+        from nearkin.draw.explanations import explanation_html
+
+        return explanation_html(self)
+
+    def met(self) -> list[tuple[str, str]]:
+        """The new row's cell, and the condition that it meets, in words."""
+        return [_line(condition, self.values[condition.feature.name]) for condition in self.conditions]
+
     def lines(self) -> list[str]:
         if not self.conditions:
             return [visible(self.headline()), f"The rule: {self.rule}"]
-        cells = [_line(condition, self.values[condition.feature.name]) for condition in self.conditions]
+        cells = self.met()
         table = aligned(("new row", "condition"), cells, widest=max(len(words) for _, words in cells) * 2)
         return [
             visible(self.headline()),

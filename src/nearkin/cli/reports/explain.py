@@ -1,0 +1,81 @@
+"""The report of `nearkin explain`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from nearkin.auto.explanation import NeighborExplanation
+from nearkin.cli.question import Question
+from nearkin.cli.recipe import describe
+from nearkin.cli.reports.file import ReportFile
+from nearkin.cli.reports.tree import drawing, leanings
+from nearkin.draw.bitmaps import bitmap_shape
+from nearkin.draw.explanations import card_of, certainty, verdict
+from nearkin.draw.pages import Cell, Grid, Tile, cell, cut
+from nearkin.draw.thumbnails import thumbnails
+from nearkin.table.wording import counted
+from nearkin.tree.base import TreeModel
+from nearkin.tree.explanation import RuleExplanation
+
+_MOST_LISTED, _MOST_EXPLAINED, _MOST_NEIGHBORS, _COLUMNS_LISTED = 500, 20, 30, 4
+
+
+def write(
+    report: ReportFile, question: Question, coverage: float, top: int, warnings: Sequence[Sequence[str]]
+) -> None:
+    """`warnings` has those of every new row."""
+    model, rows, files = question.model, question.rows, question.new.row_names
+    shape, cards = bitmap_shape(rows.columns), []
+    explanations: Sequence[NeighborExplanation | RuleExplanation] = model.explain(
+        rows.head(_MOST_EXPLAINED), coverage
+    )
+    for row, explanation in enumerate(explanations):
+        card = card_of(explanation, min(top, _MOST_NEIGHBORS), first_row=1)
+        if shape and not card.tiles:
+            card = replace(card, tiles=(Tile(thumbnails(rows[row].to_numpy(), shape)[0], "new"),))
+        heading = f"New row {row + 1}" + (f": {cut(files[row])}" if files else "")
+        cards.append((heading if rows.height > 1 or files else "", card))
+
+    is_tree, target = isinstance(model, TreeModel), cut(model.target_name_)
+    reasons = "the rule" if is_tree else "the comparable rows"
+    subject = "one new row" if rows.height == 1 else f"{rows.height:,} new rows"
+    warned = sum(map(bool, warnings))
+    report.write(
+        "explain.html",
+        title=f"Predicting {target} for {subject}",
+        lead=f"{'The' if rows.height == 1 else 'Each'} answer comes with {reasons} behind it, to be checked.",
+        facts={"From": report.source, "Model": f"{'Tree' if is_tree else 'Neighbours'}: {describe(model)}"},
+        notes=question.notes,
+        warnings=[f"There are reasons for doubt in {counted(warned, 'new row')}."]
+        * (0 < warned < rows.height),
+        overview=_overview(question, coverage) if rows.height > 1 else None,
+        left_out=f"For the first {len(cards)} new rows." if len(cards) < rows.height else "",
+        cards=cards,
+        tree=drawing(model.tree_) if isinstance(model, TreeModel) else None,
+        importances=leanings(model),
+    )
+
+
+def _overview(question: Question, coverage: float) -> Grid:
+    model, rows, files = question.model, question.rows.head(_MOST_LISTED), question.new.row_names
+    weights = dict(zip(model.schema_.names, model.feature_importances_.tolist(), strict=True))
+    ranked = sorted(rows.columns, key=lambda name: -weights[name])
+    names = [] if bitmap_shape(rows.columns) else ranked[:_COLUMNS_LISTED]
+    answers = list(model.answer(rows, coverage))
+    doubts = any(answer.warnings for answer in answers)
+    lines = [
+        [
+            Cell(cut(files[row]) if files else str(row + 1)),
+            Cell(verdict(answer), "strong" if answer.probabilities else "strong number"),
+            Cell(certainty(answer)),
+            *(cell(rows[name][row]) for name in names),
+            *[Cell(cut(" ".join(answer.warnings), 200), "prose")] * doubts,
+        ]
+        for row, answer in enumerate(answers)
+    ]
+    total = question.rows.height
+    caption = f"The first {len(lines)} of {total:,}; nearkin predict -o writes them all." * (
+        len(lines) < total
+    )
+    return Grid(
+        ["new row", model.target_name_, "how sure", *names, *["warning"] * doubts], lines, False, caption
+    )
