@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test conformance lint bench accuracy clean
+.PHONY: demo test conformance lint bench accuracy pictures clean
 
 demo: $(VENV)/.has-core
 	$(BIN)/nearkin evaluate sample:penguins
@@ -27,6 +27,13 @@ bench: $(VENV)/.has-bench
 
 accuracy: $(VENV)/.has-core
 	$(BIN)/python -m benchmarks.accuracy
+
+# The pictures that the README shows.
+pictures: $(VENV)/.has-core
+	mkdir -p docs/pictures
+	$(BIN)/nearkin plot sample:penguins --regions -o docs/pictures/penguins.png
+	$(BIN)/nearkin tree sample:penguins -o docs/pictures/tree.svg
+	$(BIN)/nearkin trace examples/points.csv --query 5,5.5 -o docs/pictures/search.svg
 
 clean:
 	rm -rf $(VENV) build dist

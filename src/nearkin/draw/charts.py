@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping
 
 import numpy as np
-from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from nearkin.draw.lettering import literal
 from nearkin.draw.saving import to_svg
@@ -43,7 +43,9 @@ def error_against_k(errors: Mapping[int, float], chosen: Collection[int], *, cla
     axes.set_xticks(list(errors), _uncrowded(list(errors)))
     axes.minorticks_off()
     axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-    axes.yaxis.set_major_formatter(PercentFormatter(1) if classifying else _amounts())
+    axes.yaxis.set_major_formatter(
+        FuncFormatter(lambda rate, _: f"{100 * rate:g}%") if classifying else _amounts()
+    )
     axes.grid(axis="y")
     axes.legend(loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0)
     return to_svg(axes, "Error against k")

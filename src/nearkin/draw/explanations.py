@@ -100,8 +100,9 @@ def _with_neighbors(card: Card, explanation: NeighborExplanation, most: int, fir
     card = replace(card, method=explanation.method(), strip=_strip(explanation), remarks=rest)
     if shape := bitmap_shape(list(explanation.values)):
         return replace(card, tiles=_tiles(explanation, shown, labels, shape))
-    remarks = (*rest, " ".join(explanation.columns_that_count()))
-    return replace(card, grid=_comparables(explanation, shown, labels), remarks=remarks)
+    grid = _comparables(explanation, shown, labels)
+    remarks = (" ".join([*rest, grid.caption]), " ".join(explanation.columns_that_count()))
+    return replace(card, grid=replace(grid, caption=""), remarks=remarks)
 
 
 def _captions(explanation: NeighborExplanation) -> list[str]:
@@ -125,7 +126,7 @@ def _comparables(explanation: NeighborExplanation, shown: tuple[Neighbor, ...], 
     names = [*_captions(explanation), *list(explanation.importances)[:_MOST_COLUMNS]]
     distance, heaviest = number_format(each.distance for each in shown), max(each.weight for each in shown)
     own = [cell(explanation.values.get(name, "")) for name in names]
-    rows = [[Cell("new"), Cell(""), Cell(""), Cell(""), *own]]
+    rows = [[Cell("new"), Cell(""), Cell(""), *own, Cell("")]]
     for neighbor, label in zip(shown, labels, strict=True):
         marked = [name for name in names if neighbor.parts.get(name, 0) > _WORTH_MARKING * neighbor.distance]
         rows.append(
@@ -133,14 +134,14 @@ def _comparables(explanation: NeighborExplanation, shown: tuple[Neighbor, ...], 
                 Cell(label),
                 cell(neighbor.target, "strong"),
                 bar(f"{neighbor.weight:.1%}", neighbor.weight / (heaviest or 1)),
-                number(distance(neighbor.distance)),
                 *(cell(neighbor.values[name], "marked" * (name in marked)) for name in names),
+                number(distance(neighbor.distance)),
             ]
         )
     caption = "A shaded cell makes up over a quarter of that row's distance."
     if len(explanation.importances) > _MOST_COLUMNS:
         caption += f" Of {len(explanation.importances):,} columns, these {_MOST_COLUMNS} count most."
-    return Grid(["row", explanation.target, "weight", "distance", *names], rows, True, caption)
+    return Grid(["row", explanation.target, "weight", *names, "distance"], rows, True, caption)
 
 
 def _strip(explanation: NeighborExplanation) -> Strip | None:

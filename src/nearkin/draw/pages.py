@@ -20,10 +20,6 @@ class Cell:
     style: str = ""  # CSS classes
     share: float | None = None  # from 0 to 1: the length of a bar, or the strength of a shade
 
-    @property
-    def is_number(self) -> bool:
-        return "number" in self.style
-
 
 @dataclass(frozen=True)
 class Grid:
@@ -31,6 +27,11 @@ class Grid:
     rows: Sequence[Sequence[Cell]]
     subject: bool = False  # whether the first row is the one that the others are compared with
     caption: str = ""
+
+    @property
+    def numeric(self) -> list[bool]:
+        """For each column, whether it aligns right, with its heading and its blanks."""
+        return [any("number" in row[at].style for row in self.rows) for at in range(len(self.header))]
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from nearkin.cli.trial import Trial
 from nearkin.draw import charts
 from nearkin.draw.bitmaps import bitmap_shape
 from nearkin.draw.pages import Cell, Grid, bar, cut
-from nearkin.evaluation import BASELINE, Evaluation
+from nearkin.evaluation import BASELINE, Evaluation, diagnosis
 from nearkin.evaluation.diagnosis import Diagnosis, Mistake
 from nearkin.model.answers import chance
 from nearkin.model.cells import distinct_and_codes
@@ -49,6 +49,7 @@ class EvaluationReport:
             lead=scores.lead(result, best),
             facts={"Data": f"{self._file.source}: {size} to predict from", "Tested": trial.method},
             notes=[*trial.notes, *problem.guesses],
+            columns=problem.table.frame.columns,
             warnings=warnings,
             scores=scores.score_table(result),
             importances=self._importances(result, best),
@@ -111,7 +112,7 @@ class EvaluationReport:
                 *(
                     bar(show(own[name]), own[name] / largest if largest > 0 else 0)
                     if name in own
-                    else Cell("")
+                    else bar("-", 0)
                     for own in rises.values()
                 ),
             ]
@@ -121,6 +122,8 @@ class EvaluationReport:
         caption = f"{unit} {self._measured_on(result)} Columns that repeat each other can each look small."
         if len(rows) < self._trial.features.width:
             caption += f" These are the top {len(rows)} of {self._trial.features.width:,} columns."
+        if self._trial.features.width > diagnosis.MOST_COLUMNS:
+            caption += f" Each model was tested on the {diagnosis.MOST_COLUMNS} that it leans on most."
         return Grid(["column", *(scores.TITLES[name] for name in rises)], rows, caption=caption)
 
     def _tree(self, model: Any) -> Drawing:

@@ -12,7 +12,7 @@ from nearkin.draw.bitmaps import bitmap_shape
 from nearkin.draw.explanations import card_of, certainty, verdict
 from nearkin.draw.pages import Cell, Grid, Tile, cell, cut
 from nearkin.draw.thumbnails import thumbnails
-from nearkin.table.wording import counted
+from nearkin.table.wording import counted, listed
 from nearkin.tree.base import TreeModel
 from nearkin.tree.explanation import RuleExplanation
 
@@ -42,9 +42,10 @@ def write(
     report.write(
         "explain.html",
         title=f"Predicting {target} for {subject}",
-        lead=f"{'The' if rows.height == 1 else 'Each'} answer comes with {reasons} behind it, to be checked.",
-        facts={"From": report.source, "Model": f"{'Tree' if is_tree else 'Neighbours'}: {describe(model)}"},
+        lead=f"{'The' if rows.height == 1 else 'Each'} answer is shown with {reasons} behind it.",
+        facts={"From": report.source, "Model": f"{'Tree' if is_tree else 'Neighbours'}: {describe(model)}", "Columns": f"{shape[1]} x {shape[0]} pixels" if shape else listed(rows.columns, 8)},
         notes=question.notes,
+        columns=[*rows.columns, model.target_name_],
         warnings=[f"There are reasons for doubt in {counted(warned, 'new row')}."]
         * (0 < warned < rows.height),
         overview=_overview(question, coverage) if rows.height > 1 else None,
@@ -66,7 +67,7 @@ def _overview(question: Question, coverage: float) -> Grid:
         [
             Cell(cut(files[row]) if files else str(row + 1)),
             Cell(verdict(answer), "strong" if answer.probabilities else "strong number"),
-            Cell(certainty(answer)),
+            Cell(certainty(answer), "phrase"),
             *(cell(rows[name][row]) for name in names),
             *[Cell(cut(" ".join(answer.warnings), 200), "prose")] * doubts,
         ]

@@ -10,7 +10,7 @@ from nearkin.cli import terminal
 from nearkin.draw.pages import cut, render
 from nearkin.errors import InputError
 from nearkin.table.samples import credit
-from nearkin.table.wording import cause
+from nearkin.table.wording import cause, counted, quoted
 from nearkin.table.writing import check_output, replacing
 
 _MOST_NOTES = 30
@@ -46,6 +46,7 @@ class ReportFile:
         *,
         facts: dict[str, str],
         notes: Sequence[str],
+        columns: Sequence[str],
         warnings: Sequence[str] = (),
         holds: str = "rows of your data",
         **content: Any,
@@ -53,7 +54,7 @@ class ReportFile:
         page = render(
             template,
             facts={name: self._without_folders(fact) for name, fact in facts.items()},
-            notes=self._first(notes),
+            notes=self._first(_discreet(notes, columns)),
             warnings=self._first(warnings),
             holds=holds,
             credit=credit(self.inputs[0]),
@@ -73,3 +74,11 @@ class ReportFile:
             if "=" not in source or Path(source).is_absolute():
                 text = text.replace(source, Path(source).name or source)
         return text
+
+
+def _discreet(notes: Sequence[str], columns: Sequence[str]) -> list[str]:
+    """Those that quote only these columns' names: any other quotation may be from a column of --ignore."""
+    names = {quoted(name)[1:-1] for name in columns}
+    kept = [note for note in notes if names.issuperset(note.split('"')[1::2])]
+    withheld = f"Left out here: {counted(len(notes) - len(kept), 'note')} with quotations from the file."
+    return kept if len(kept) == len(notes) else [*kept, withheld]

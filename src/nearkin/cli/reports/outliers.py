@@ -69,15 +69,16 @@ def write(
             "Compared on": counted(len(features), "column"),
         },
         notes=notes,
+        columns=table.frame.columns,
         kinds=kinds,
     )
 
 
 def _case(table: Table, features: list[str], target: str | None, odd: Outlier) -> Case:
     rows = [(table, row) for row in (odd.row, *odd.comparables[:_COMPARABLES])]
-    if bitmap_shape(features):
+    if bitmap_shape(pixels := [name for name in features if name != table.target]):
         return show_case(
-            f"Score {odd.score:,.2f}. {odd.reason * (odd.kind == 'target')}", rows, target, features
+            f"Score {odd.score:,.2f}. {odd.reason * (odd.kind == 'target')}", rows, target, pixels
         )
     blamed = [name for name in [*features, *filter(None, [target])] if f"{quoted(name)} is " in odd.reason]
     ordered = sorted(features, key=lambda name: name not in blamed)

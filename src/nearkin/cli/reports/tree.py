@@ -38,14 +38,15 @@ def write(report: ReportFile, model: TreeModel, notes: Sequence[str]) -> None:
             "Tree": describe(model),
         },
         notes=notes,
-        holds="values from the rows of your data, and a small leaf describes single rows",
+        columns=[*model.schema_.names, tree.target],
+        holds="values from rows of your data",
         tree=drawing(tree, 24),
         rules=_rules(tree, leaves),
         importances=leanings(model),
     )
 
 
-def drawing(tree: Tree, most_leaves: int = 16, remark: str = "") -> Drawing:
+def drawing(tree: Tree, most_leaves: int = 12, remark: str = "") -> Drawing:
     svg = tree_at_a_glance(tree, most_leaves)
     leaves = sum(not node.split for node in tree.nodes)
     caption = "Start at the first box, and follow the branches that fit a row." if leaves > 1 else ""
