@@ -36,20 +36,28 @@ def write(
         cards.append((heading if rows.height > 1 or files else "", card))
 
     is_tree, target = isinstance(model, TreeModel), cut(model.target_name_)
-    reasons = "the rule" if is_tree else "the comparable rows"
+    reasons = ("the rule" if rows.height == 1 else "the rules") if is_tree else "the comparable rows"
     subject = "one new row" if rows.height == 1 else f"{rows.height:,} new rows"
+    explained = "The answer is" if rows.height == 1 else "The answers are"
+    if rows.height > len(cards):
+        explained = f"The first {len(cards)} answers are"
+    answers = _overview(question, coverage)
     warned = sum(map(bool, warnings))
     report.write(
         "explain.html",
         title=f"Predicting {target} for {subject}",
-        lead=f"{'The' if rows.height == 1 else 'Each'} answer is shown with {reasons} behind it.",
-        facts={"From": report.source, "Model": f"{'Tree' if is_tree else 'Neighbours'}: {describe(model)}", "Columns": f"{shape[1]} x {shape[0]} pixels" if shape else listed(rows.columns, 8)},
+        lead=f"{explained} shown with {reasons} behind {'it' if len(cards) == 1 else 'them'}.",
+        facts={
+            "From": report.source,
+            "Model": f"{'Tree' if is_tree else 'Neighbours'}: {describe(model)}",
+            "Columns": f"{shape[1]} x {shape[0]} pixels" if shape else listed(rows.columns, 8),
+        },
         notes=question.notes,
         columns=[*rows.columns, model.target_name_],
         warnings=[f"There are reasons for doubt in {counted(warned, 'new row')}."]
         * (0 < warned < rows.height),
-        overview=_overview(question, coverage) if rows.height > 1 else None,
-        left_out=f"For the first {len(cards)} new rows." if len(cards) < rows.height else "",
+        overview=replace(answers, rows=answers.rows[: len(cards)], caption="") if rows.height > 1 else None,
+        more=replace(answers, rows=answers.rows[len(cards) :]) if rows.height > len(cards) else None,
         cards=cards,
         tree=drawing(model.tree_) if isinstance(model, TreeModel) else None,
         importances=leanings(model),
@@ -74,7 +82,7 @@ def _overview(question: Question, coverage: float) -> Grid:
         for row, answer in enumerate(answers)
     ]
     total = question.rows.height
-    caption = f"The first {len(lines)} of {total:,}; nearkin predict -o writes them all." * (
+    caption = f"These end at row {len(lines)} of {total:,}; nearkin predict -o writes them all." * (
         len(lines) < total
     )
     return Grid(

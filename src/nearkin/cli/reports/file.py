@@ -1,5 +1,6 @@
 """The file that a report goes to."""
 
+import os
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -71,7 +72,7 @@ class ReportFile:
     def _without_folders(self, text: str) -> str:
         """A report is sent to others, who need not learn where its author keeps files."""
         for source in sorted(self.inputs, key=len, reverse=True):
-            if "=" not in source or Path(source).is_absolute():
+            if "=" not in source or os.path.lexists(source):  # not a typed cell
                 text = text.replace(source, Path(source).name or source)
         return text
 
