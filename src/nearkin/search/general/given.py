@@ -6,7 +6,10 @@ import numpy as np
 from scipy import sparse
 
 from nearkin.errors import InputError
-from nearkin.search.copies import NO_COPIES
+from nearkin.native.jit import kernel
+from nearkin.search.arrays import frozen
+from nearkin.search.collectors import limit, offer
+from nearkin.search.copies import NO_COPIES, Copies
 from nearkin.search.general.base import GeneralIndex, Recipe, offer_pairs, restart
 from nearkin.search.general.tables import as_table
 from nearkin.search.index import check_k
@@ -40,6 +43,8 @@ class Given(GeneralIndex):
         return self._rows.nnz // self.size if sparse.issparse(self._rows) else 4 * self.width
 
     def _own_distances(self, batch: Any, rows: np.ndarray) -> np.ndarray:
+        if not sparse.issparse(batch):
+            return batch[np.arange(len(rows)), rows]
         queries, distances, others = _pairs(batch)
         own, is_own = np.full(len(rows), np.nan), others == rows[queries]
         own[queries[is_own]] = distances[is_own]
@@ -61,15 +66,25 @@ class Given(GeneralIndex):
 
     def _search(self, points: Any, collector: Any, stop: np.ndarray) -> None:
         restart(collector, np.arange(points.shape[0]))
-        offer_pairs(collector, *_pairs(points), NO_COPIES)
+        if sparse.issparse(points):
+            offer_pairs(collector, *_pairs(points), NO_COPIES)
+        else:
+            _offer_table(collector, frozen(points), NO_COPIES)
 
 
-def _pairs(points: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _pairs(graph: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Queries, distances and rows. Adding 0 turns -0.0, which would be ranked apart, into 0."""
-    count, width = points.shape
-    if sparse.issparse(points):
-        return np.arange(count).repeat(np.diff(points.indptr)), points.data + 0.0, points.indices
-    return np.arange(count).repeat(width), points.ravel() + np.float64(0), np.tile(np.arange(width), count)
+    return np.arange(graph.shape[0]).repeat(np.diff(graph.indptr)), graph.data + 0.0, graph.indices
+
+
+@kernel
+def _offer_table(collector: Any, table: np.ndarray, copies: Copies) -> None:
+    for query in range(len(table)):
+        furthest = limit(collector, query)
+        for row in range(table.shape[1]):
+            if table[query, row] <= furthest:
+                offer(collector, query, table[query, row] + 0.0, row, copies)
+                furthest = limit(collector, query)
 
 
 def _refuse_negative(table: Any) -> None:
