@@ -4,6 +4,7 @@ import math
 import tracemalloc
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
@@ -133,6 +134,18 @@ def test_identical_rows_keep_their_own_edge(mode):
     assert graph.indices.reshape(6, 2).tolist() == [[0, 1], [0, 1], [0, 2], [0, 3], [0, 4], [0, 5]]
 
 
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array, "function"])
+def test_an_own_edge_has_its_true_distance(form):
+    table = np.ones((4, 4)) + np.diag([0, 0, 0, 5])
+    X, metric = (
+        (np.arange(4)[:, None], lambda a, b: table[int(a[0]), int(b[0])])
+        if form == "function"
+        else (form(table), "precomputed")
+    )
+    graph = kneighbors_graph(X, 2, mode="distance", metric=metric, include_self=True)
+    assert graph.indices.reshape(4, 2).tolist() == [[0, 1], [0, 1], [0, 2], [0, 1]]
+
+
 @pytest.mark.parametrize("unit", [1, 1e-12, 1e200])
 @pytest.mark.parametrize("metric", ["euclidean", "precomputed"])
 def test_outlier_factor_beside_copies(unit, metric):
@@ -155,8 +168,22 @@ def test_outlier_factor_of_a_graph_beside_copies():
         return -LocalOutlierFactor(3, metric="precomputed").fit(graph).negative_outlier_factor_
 
     assert_allclose(factors(8), -LocalOutlierFactor(3).fit(BESIDE_COPIES).negative_outlier_factor_)
-    narrow = factors(3)  # it shows the copies nothing but each other
-    assert narrow[:-1].max() < 10 < narrow[-1]
+    for narrow in (3, 7):  # the copies see nothing but each other, or too little else
+        with pytest.raises(ValueError, match=r"Row 0 has 3 or more copies.*more neighbours"):
+            factors(narrow)
+
+
+def test_outlier_factor_of_a_graph_whose_rows_differ_in_length():
+    rows = np.concatenate([BESIDE_COPIES[:-1], 10 + np.array([0] * 20 + [0.1, 0.2, 0.3])[:, None]])
+    graph = NearestNeighbors(radius=1).fit(rows).radius_neighbors_graph(rows, mode="distance")
+    factors = LocalOutlierFactor(3, metric="precomputed").fit(graph).negative_outlier_factor_
+    assert_allclose(factors, LocalOutlierFactor(3).fit(rows).negative_outlier_factor_)
+
+
+@pytest.mark.parametrize("blank", [None, pd.NA])
+def test_a_blank_label_is_named(blank):
+    with pytest.raises(ValueError, match="y is blank in row 2"):
+        KNeighborsClassifier(1).fit([[0], [1], [2]], pd.Series(["a", "b", blank], dtype=object))
 
 
 @pytest.mark.parametrize(

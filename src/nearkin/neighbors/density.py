@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from nearkin.search import Index
+from nearkin.errors import RowError
+from nearkin.search import Index, Matches
 
 _BLOCK_CELLS = 2**20
 
@@ -22,8 +23,7 @@ def k_distances(index: Index, distances: np.ndarray, rows: np.ndarray, n_jobs: i
     spread = np.zeros(len(rows))
     spread[crowds] = _distance_to_distinct(index, crowds, first_copy == own, rows.shape[1], n_jobs)
     found[is_crowded] = spread[first_copy[is_crowded]]
-    # A sparse graph may show a row nothing but its copies. It is then as dense as the densest of the rest.
-    return np.where(found > 0, found, found[found > 0].min() if found.any() else np.finfo(np.float64).tiny)
+    return np.where(found > 0, found, np.finfo(np.float64).tiny)  # a row may have nothing but copies
 
 
 def _distance_to_distinct(
@@ -31,9 +31,11 @@ def _distance_to_distinct(
 ) -> np.ndarray:
     """From each of the rows `crowds` to the k-th distinct point, or to the furthest if there are fewer."""
     points, found = index.rows()[crowds], np.zeros(len(crowds))
-    waiting, wanted, most = np.arange(len(crowds)), k, index.most_neighbours(points)
-    while len(waiting) and wanted < most:
-        wanted, unfinished = min(4 * wanted, most), []
+    if index.most_neighbours(points) < index.size:
+        return _in_partial_graph(index.within(points, np.inf, n_jobs), crowds, is_distinct, k)
+    waiting, wanted = np.arange(len(crowds)), k
+    while len(waiting) and wanted < index.size:
+        wanted, unfinished = min(4 * wanted, index.size), []
         for block in np.array_split(waiting, min(len(waiting), 1 + len(waiting) * wanted // _BLOCK_CELLS)):
             distances, rows = index.nearest(points[block], wanted, n_jobs)
             counts = is_distinct[rows] & (distances > 0) & np.isfinite(distances)
@@ -41,6 +43,20 @@ def _distance_to_distinct(
             unfinished.append(block[counts.sum(axis=1) < k])
         waiting = np.concatenate(unfinished)
     return found
+
+
+def _in_partial_graph(edges: Matches, crowds: np.ndarray, is_distinct: np.ndarray, k: int) -> np.ndarray:
+    """Where a row's edges end too soon, any guess could make an outlier of its neighbours, or hide one."""
+    distinct = edges.only(is_distinct[edges.rows] & (edges.distances > 0))
+    counts = np.diff(distinct.starts)
+    if (is_short := (counts < k) & (np.diff(edges.starts) < len(is_distinct))).any():
+        raise RowError(
+            f"Row {{row}} has {k} or more copies, and the precomputed graph shows it fewer than {k} other "
+            "points, so its density is unknown. Build the graph with more neighbours, or drop the copies, "
+            "or give LocalOutlierFactor the rows themselves.",
+            int(crowds[is_short.argmax()]),
+        )
+    return distinct.distances[distinct.starts[:-1] + np.minimum(counts, k) - 1]
 
 
 def mean_reaches(distances: np.ndarray, rows: np.ndarray, k_distance: np.ndarray) -> np.ndarray:

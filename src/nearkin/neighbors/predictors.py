@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import check_array
+from sklearn.utils.validation import assert_all_finite, check_array
 
 from nearkin.errors import InputError, RowError
 from nearkin.neighbors.base import DEFAULT_LEAF_SIZE, KNeighborsBase, NeighborsBase, RadiusBase
@@ -22,7 +22,19 @@ def require_targets(estimator: object, y: Any) -> None:
 
 
 def copy_targets(y: Any, dtype: Any) -> np.ndarray:
-    return check_array(y, dtype=dtype, ensure_2d=False, copy=True, input_name="y")
+    targets = check_array(y, dtype=dtype, ensure_2d=False, ensure_all_finite=False, copy=True, input_name="y")
+    if targets.dtype == object:
+        _refuse_blank_labels(targets)
+    assert_all_finite(targets, input_name="y")
+    return targets
+
+
+def _refuse_blank_labels(labels: np.ndarray) -> None:
+    """Among text, a blank is None or pandas' NA, and either would fail obscurely in a sort."""
+    kinds = list(map(type, labels.flat))
+    if blanks := [kind for kind in set(kinds) if kind.__name__ in ("NoneType", "NAType")]:
+        row = min(map(kinds.index, blanks)) // (labels.size // len(labels))
+        raise RowError("y is blank in row {row}. Drop that row, or give it a label.", row)
 
 
 class Predictor(NeighborsBase, ABC):

@@ -7,6 +7,7 @@ import numpy as np
 from nearkin.errors import InputError
 from nearkin.neighbors.base import DEFAULT_LEAF_SIZE, KNeighborsBase, NeighborsBase, RadiusBase
 from nearkin.neighbors.graphs import check_mode
+from nearkin.search import Index
 
 
 class NearestNeighbors(KNeighborsBase, RadiusBase):
@@ -52,11 +53,17 @@ def kneighbors_graph(
     model = _fitted(X, metric=metric, p=p, metric_params=metric_params, n_jobs=n_jobs)
     queries = _own_rows(model, include_self, mode)
     distances, rows = model.kneighbors(queries, n_neighbors)
-    if queries is not None:  # where earlier copies crowd a row out, it takes the last one's place
-        own = np.arange(len(rows))
-        is_crowded = (distances[:, 0] == distances[:, -1]) & (rows[:, -1] < own)
-        rows[is_crowded, -1] = own[is_crowded]
+    if queries is not None:
+        _keep_own_edges(model._index, queries, distances, rows)
     return model._graph((distances, rows), mode)
+
+
+def _keep_own_edges(index: Index, queries: Any, distances: np.ndarray, rows: np.ndarray) -> None:
+    """A row that loses a tie for its own last place takes that place. It need not be at 0 from itself."""
+    own = np.flatnonzero((distances[:, 0] == distances[:, -1]) & (rows[:, -1] < np.arange(len(rows))))
+    if len(own):
+        own = own[index._own_distances(index._batch(queries[own]), own) == distances[own, -1]]
+        rows[own, -1] = own
 
 
 def radius_neighbors_graph(
