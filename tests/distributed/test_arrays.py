@@ -122,6 +122,27 @@ def test_a_filtered_dask_frame_keeps_its_names():
         spread.predict(table[["b", "a"]])
 
 
+@pytest.mark.parametrize("dtype", ["Int64", "boolean", "category", "string"])
+def test_labels_in_a_dask_series(dtype):
+    dd = pytest.importorskip("dask.dataframe")
+    labels = pd.Series((ROWS[:, 0] > 0.15) * 1).astype(dtype)
+    spread = distributed.KNeighborsClassifier().fit(ROWS, dd.from_pandas(labels, npartitions=3))
+    assert_same(spread.predict(QUERIES), neighbors.KNeighborsClassifier().fit(ROWS, labels).predict(QUERIES))
+
+
+def test_a_dask_frame_is_checked_as_on_one_machine():
+    dd = pytest.importorskip("dask.dataframe")
+    table = pd.DataFrame({"a": np.arange(9.0), "stamp": 2**60 + np.arange(9), "label": [*"abababab", None]})
+    frame = dd.from_pandas(table, npartitions=3)
+    with pytest.raises(InputError, match="cannot tell from its neighbours"):
+        distributed.NearestNeighbors().fit(frame[["a", "stamp"]])
+    with pytest.raises(InputError, match="y is blank in row 8"):
+        distributed.KNeighborsClassifier().fit(frame[["a"]], frame.label)
+    with pytest.raises(InputError, match="needs a row"):
+        distributed.NearestNeighbors().fit(frame[frame.a < 0][["a"]])
+    assert distributed.NearestNeighbors().fit(frame[frame.a > 3][["a"]]).n_samples_fit_ == 5
+
+
 @pytest.mark.parametrize("name", distributed.__all__)
 def test_has_the_parameters_of_one_machine(name):
     model = clone(getattr(distributed, name)(n_neighbors=3))

@@ -6,13 +6,16 @@ import sys
 import time
 from pathlib import Path
 
+import dask
 import dask.array as da
 import numpy as np
 import psutil
+import pytest
 from distributed import Client, futures_of, get_worker
 
 from benchmarks.clusters import LOOPBACK, local_cluster
-from nearkin import distributed, neighbors
+from nearkin import InputError, distributed, neighbors
+from nearkin.distributed.cluster import connected, finish
 from nearkin.distributed.merging import Found, in_pairs, merge
 from nearkin.native.threads import thread_count
 from nearkin.search import Matches
@@ -125,3 +128,15 @@ def test_without_dask_the_message_says_how_to_install_it():
     ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
     assert (ended.returncode, ended.stderr.count("\n")) == (2, 1)
     assert 'pip install "nearkin[dask]"' in ended.stderr
+
+
+def test_a_scheduler_that_goes_away_is_one_message():
+    with (
+        local_cluster(1) as cluster,
+        pytest.raises(InputError, match="went away"),
+        connected(cluster.scheduler_address) as client,
+    ):
+        first = dask.delayed(abs)(2)
+        finish(
+            client, [first, dask.delayed(time.sleep)(first)], lambda _: cluster.sync(cluster.scheduler.close)
+        )

@@ -82,6 +82,17 @@ def test_a_column_that_varies_only_late_is_used(on_both, folder, monkeypatch):
     assert outcome.json["columns"] == ["floor", "district"]
 
 
+def test_columns_that_are_blank_in_the_first_files(on_both, tmp_path, monkeypatch):
+    monkeypatch.setattr("nearkin.distributed.folder.HEAD_BYTES", 1)
+    monkeypatch.setattr("nearkin.distributed.folder.RUN_BYTES", 1)
+    table = homes(20, seed=0).select("area", "rent", "sold", "district")
+    guessed = table.with_columns(rent=None, sold=pl.lit(None, pl.String), district=pl.lit(None, pl.Float64))
+    guessed.write_parquet(tmp_path / "1.parquet")
+    table.write_parquet(tmp_path / "2.parquet")
+    new = ("rent=900", "sold=2025-01-02", "district=West")
+    assert len(on_both("neighbors", tmp_path, *new, "-k", 30, "--json").json["columns"]) == 3
+
+
 @pytest.mark.parametrize(
     ("fault", "message"),
     [

@@ -5,13 +5,14 @@ from functools import partial
 from typing import Any
 
 import dask
+import dask.array as da
 import numpy as np
 from dask.delayed import delayed
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from nearkin.distributed import shards
-from nearkin.distributed.blocks import Block, as_array, as_rows, block_lengths, cut, longest_block, stack
+from nearkin.distributed.blocks import Block, as_rows, block_lengths, cut, longest_block, stack
 from nearkin.distributed.merging import Found, in_pairs, merge
 from nearkin.errors import InputError
 from nearkin.neighbors.base import check_lengths, check_neighbour_count
@@ -37,7 +38,7 @@ class Sharded(BaseEstimator):
         self._local(**self.get_params(deep=False))._check_parameters()
         if self.metric == "precomputed":
             raise InputError("With metric='precomputed' there are no rows to spread. Use nearkin.neighbors.")
-        rows = as_array(as_rows(X))
+        rows = da.asarray(as_rows(X))
         self._check_columns(X, rows, fitting=True)
         lengths = block_lengths(rows, MOST_ROWS)
         blocks = cut(rows, lengths)

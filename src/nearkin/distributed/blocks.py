@@ -1,13 +1,16 @@
 """Any input as blocks of whole rows, and blocks of results as one Dask array."""
 
 from collections.abc import Callable, Sequence
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
+import dask
 import dask.array as da
 import numpy as np
 from dask.base import is_dask_collection
 from dask.delayed import Delayed, delayed
 
+from nearkin.distributed.shards import counting_from
 from nearkin.errors import InputError
 from nearkin.neighbors.gate import numeric_rows
 
@@ -23,17 +26,36 @@ class Block(NamedTuple):
         return self._replace(value=delayed(function)(self.value, *arguments))
 
 
-def as_array(given: Any) -> da.Array:
-    """Where the blocks' lengths are unknown, as after a filter, they are computed."""
+def as_array(given: Any, convert: Callable[[Any], np.ndarray]) -> da.Array:
+    """A Dask collection. Where the blocks' lengths are unknown, as after a filter, they are computed."""
+    if hasattr(given, "to_dask_array"):
+        return _frame_as_array(given, convert)
     array = da.asarray(given)
     return array.copy().compute_chunk_sizes() if np.isnan(array.shape).any() else array
+
+
+def _frame_as_array(frame: Any, convert: Callable[[Any], np.ndarray]) -> da.Array:
+    """Dask's own way rounds large integers beside floats, and makes objects of pandas' nullable numbers."""
+    parts, row_shape = frame.to_delayed(), frame._meta.shape[1:]
+    cuts = pairwise(accumulate(dask.compute(*map(delayed(len), parts)), initial=0))
+    blocks = [
+        Block(start, stop, part).then(_converted, convert, start)
+        for (start, stop), part in zip(cuts, parts, strict=True)
+        if start < stop
+    ]
+    return stack(blocks, row_shape, object) if blocks else da.empty((0, *row_shape))
+
+
+def _converted(part: Any, convert: Callable[[Any], np.ndarray], first_row: int) -> np.ndarray:
+    with counting_from(first_row):
+        return convert(part)
 
 
 def as_rows(X: Any) -> Any:
     """A Dask array, or what `nearkin.neighbors` makes of an array in memory."""
     if not is_dask_collection(X):
         return numeric_rows(X, "csr")
-    rows = as_array(X)
+    rows = as_array(X, numeric_rows)
     if rows.ndim != 2:
         raise InputError(
             f"Expected 2D array, got {rows.ndim}D array instead: X must be rows by columns. "

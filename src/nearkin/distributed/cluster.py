@@ -1,8 +1,10 @@
 """A cluster that someone else started, for the length of one command."""
 
 import asyncio
+import logging
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
@@ -10,8 +12,10 @@ from typing import Any
 import polars as pl
 from dask.delayed import Delayed, delayed
 from distributed import Client, KilledWorker, Security, as_completed
-from distributed.comm import connect, parse_address
+from distributed.client import ClosedClientError
+from distributed.comm import CommClosedError, connect, parse_address
 from distributed.comm.addressing import parse_host_port
+from distributed.utils import silence_logging_cmgr
 
 from nearkin.errors import InputError
 from nearkin.native.threads import Progress, slices
@@ -24,11 +28,20 @@ _FEWEST_ROWS, _MOST_ROWS = 64, 100_000  # of new rows, in one task
 @contextmanager
 def connected(address: str) -> Iterator[Client]:
     _check_answers(address)
-    with Client(address, set_as_default=False) as client, warnings.catch_warnings():
+    with (
+        silence_logging_cmgr(logging.CRITICAL),  # Dask logs tracebacks of what it also raises
+        Client(address, set_as_default=False) as client,
+        warnings.catch_warnings(),
+    ):
         warnings.filterwarnings("ignore", "Sending large graph")  # a model has no other way to the workers
-        _check_workers(client, address)
         try:
+            _check_workers(client, address)
             yield client
+        except (CancelledError, ClosedClientError, CommClosedError) as error:
+            raise InputError(
+                f"The scheduler at {address} went away, or cancelled the work.\n"
+                "See that it is running, and give the command again."
+            ) from error
         except KilledWorker as error:
             raise InputError(
                 f"Several workers of {address} died on one task, most likely for want of memory.\n"

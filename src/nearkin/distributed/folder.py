@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 import polars as pl
-from dask.delayed import delayed
+from dask.delayed import Delayed, delayed
 from distributed import Client
 
 from nearkin.auto.similar import refuse_too_many
@@ -21,12 +21,13 @@ from nearkin.native.threads import Progress
 from nearkin.search import Matches
 from nearkin.table import ReadOptions, Table, files
 from nearkin.table.ignoring import CONSTANT, EMPTY
-from nearkin.table.parts import find_parts, refuse_unlike
+from nearkin.table.parts import Part, find_parts, note_on, refuse_unlike
 
 HEAD_BYTES = 2**24  # of files, from which the columns' kinds are told
 RUN_BYTES = 2**24  # smaller files are joined, as each task starts a process and builds an index
 
 Stage = Callable[[str, int], AbstractContextManager[Progress]]  # takes a title and the number of tasks
+Surveys = list[tuple[runs.Run, runs.Survey]]
 
 
 def path_for_workers(source: str) -> str | None:
@@ -44,13 +45,13 @@ def path_for_workers(source: str) -> str | None:
 class Folder:
     def __init__(self, client: Client, path: str, name: str, options: ReadOptions, stage: Stage) -> None:
         self._client, self._stage = client, stage
-        opening = delayed(runs.open_folder)(path, name, whole(options), HEAD_BYTES)
-        [(parts, self._layout)] = finish(client, [opening])
-        layout, every_run = whole(self._layout), runs.in_runs(parts, RUN_BYTES)
-        tasks = [delayed(runs.survey)(whole(run), layout) for run in every_run]
-        with stage("Reading", len(tasks)) as advance:
-            by_run = list(zip(every_run, finish(client, tasks, advance), strict=True))
-        refuse_unlike({run[0].source: survey.sorts for run, survey in by_run})
+        [parts] = finish(client, [delayed(runs.open_folder)(path, name)])
+        learn = partial(runs.learn_layout, name=name, options=options, note=note_on(parts))
+        head, every_run = runs.in_runs(parts, HEAD_BYTES)[0], runs.in_runs(parts, RUN_BYTES)
+        self._layout, by_run = self._survey(every_run, delayed(learn)(whole(head)))
+        if late := _first_to_fill(self._layout.unknown, by_run):
+            sample = list({part.source: part for part in (*head, *late)}.values())
+            self._layout, by_run = self._survey(every_run, delayed(learn)(whole(sample)))
         self._runs = [run for run, survey in by_run if survey.rows]
         surveys = [survey for _, survey in by_run if survey.rows]
         self._first_rows = np.cumsum([0, *(survey.rows for survey in surveys)]).tolist()
@@ -61,6 +62,15 @@ class Folder:
         self._labels = {
             name: set().union(*(survey.labels[name] for survey in surveys)) for name in surveys[0].labels
         }
+
+    def _survey(self, every_run: list[runs.Run], learning: Delayed) -> tuple[runs.Layout, Surveys]:
+        [layout] = finish(self._client, [learning])
+        shared = whole(layout)
+        tasks = [delayed(runs.survey)(whole(run), shared) for run in every_run]
+        with self._stage("Reading", len(tasks)) as advance:
+            by_run = list(zip(every_run, finish(self._client, tasks, advance), strict=True))
+        refuse_unlike({run[0].source: survey.sorts for run, survey in by_run})
+        return layout, by_run
 
     @property
     def table(self) -> Table:
@@ -107,3 +117,9 @@ class Folder:
         with self._stage("Fetching rows", len(tasks)) as advance:
             frames = finish(self._client, tasks, advance)
         return pl.concat([self._layout.table.frame, *frames], how="vertical_relaxed")
+
+
+def _first_to_fill(names: set[str], by_run: Surveys) -> list[Part]:
+    """The files that show what these columns hold: for each, the first run in which it has a value."""
+    firsts = {name: run for run, survey in reversed(by_run) for name in names if survey.sorts.get(name)}
+    return [part for name in sorted(firsts) for part in firsts[name]]

@@ -30,7 +30,8 @@ class _Predictor(Sharded):
 
     def _targets(self, y: Any) -> Any:
         require_targets(self, y)
-        return as_array(y) if is_dask_collection(y) else np.asarray(y)
+        convert = partial(copy_targets, dtype=None)
+        return as_array(y, convert) if is_dask_collection(y) else convert(y)
 
     def _poll(self, found: list[Block], count: Count, row_shape: tuple[int, ...], dtype: Any) -> da.Array:
         vote = delayed(

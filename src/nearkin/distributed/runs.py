@@ -16,7 +16,7 @@ from nearkin.model.summary import Summary, summarise
 from nearkin.table import Kind, ReadOptions, Table, files
 from nearkin.table.cells import Cells
 from nearkin.table.loading import typed_table
-from nearkin.table.parts import Part, find_parts, note_on, read_parts, sorts_of
+from nearkin.table.parts import Part, find_parts, read_parts, sorts_of
 
 MOST_LABELS = 1000  # of a category, that are remembered
 
@@ -30,6 +30,7 @@ class Layout:
     table: Table  # with no rows
     options: ReadOptions
     measured: dict[str, Feature]  # the numbers and dates
+    unknown: set[str]  # the columns that are blank in those files, and so of no kind yet
 
     def typed(self, cells: Cells) -> pl.DataFrame:
         if not cells.frame.height:
@@ -73,7 +74,7 @@ def in_runs(parts: Sequence[Part], fewest_bytes: int) -> list[Run]:
     return list(runs)
 
 
-def open_folder(path: str, name: str, options: ReadOptions, head_bytes: int) -> tuple[list[Part], Layout]:
+def open_folder(path: str, name: str) -> list[Part]:
     try:
         folder = files.locate(path)[0]
     except InputError:
@@ -82,20 +83,26 @@ def open_folder(path: str, name: str, options: ReadOptions, head_bytes: int) -> 
         ) from None
     if not (parts := find_parts(files.folder_members(folder, name), name)):
         raise InputError(f"{name} is no folder of Parquet files on the workers.")
-    head = read_parts(in_runs(parts, head_bytes)[0], name)
-    table = typed_table(replace(head, notes=[note_on(parts)]), options)
+    return parts
+
+
+def learn_layout(sample: Run, name: str, options: ReadOptions, note: str) -> Layout:
+    head = read_parts(sample, name)
+    table = typed_table(replace(head, notes=[note]), options)
     measured = {
         column.name: replace(feature_of(0, RawTable(table.frame[[column.name]]).cells(0)), kind=column.holds)
         for column in table.columns
         if column.holds is not Kind.CATEGORY
     }
-    return parts, Layout(replace(table, frame=table.frame.clear()), options, measured)
+    unknown = {name for name in table.frame.columns if not head.frame[name].count()}
+    return Layout(replace(table, frame=table.frame.clear()), options, measured, unknown)
 
 
 def survey(run: Run, layout: Layout) -> Survey:
     cells = read_parts(run, layout.table.name)
     sorts = sorts_of(cells.frame)
-    if not (cells.frame.height and sorts.keys() == set(layout.table.layout)):
+    is_alike = sorts.keys() == set(layout.table.layout) and not any(map(sorts.get, layout.unknown))
+    if not (cells.frame.height and is_alike):
         return Survey(0, sorts, {}, {})
     frame = layout.typed(cells)
     summaries = {

@@ -40,8 +40,8 @@ def build(
     # Dask's local scheduler searches all the shards at once, so they share the cores.
     threads = settings["n_jobs"] or max(1, thread_count(None) // shards)
     try:
-        targets = check and check(targets).reshape(len(targets), -1)
         with counting_from(first_row):
+            targets = check and check(targets).reshape(len(targets), -1)
             model = neighbors.NearestNeighbors(**settings).set_params(n_jobs=threads).fit(rows)
     except (ValueError, TypeError) as fault:
         return fault
