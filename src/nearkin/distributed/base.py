@@ -1,6 +1,6 @@
 """What the estimators share: shards that stay on the workers, and the graph that searches them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from nearkin.distributed import shards
 from nearkin.distributed.blocks import Block, as_rows, block_lengths, cut, longest_block, stack
+from nearkin.distributed.layer import Layer
 from nearkin.distributed.merging import Found, in_pairs, merge
 from nearkin.errors import InputError
 from nearkin.neighbors.base import check_lengths, check_neighbour_count
@@ -100,9 +101,13 @@ class Sharded(BaseEstimator):
         self, queries: Block, search: Callable[..., Found], reach: Any, k: int | None, own: bool
     ) -> Block:
         """`search` in every shard, merged. With `own`, each query is a fitted row, which is left out."""
-        ask, join = delayed(search), delayed(partial(merge, k=k and k + own))
-        found: Sequence = [ask(shard.value, queries.value, queries.start, reach) for shard in self._shards]
-        merged = queries._replace(value=in_pairs(found, join))
+        layer = Layer()
+        points = layer.use(queries.value)
+        found = [
+            layer.add(search, layer.use(shard.value), points, queries.start, reach) for shard in self._shards
+        ]
+        root = in_pairs(found, lambda *pair: layer.add(merge, *pair, k and k + own))
+        merged = queries._replace(value=layer.result(root))
         return merged.then(_without_own, queries.start, k) if own else merged
 
     def _check_columns(self, X: Any, rows: Any, fitting: bool) -> None:
