@@ -17,7 +17,7 @@ from nearkin.model.task import CLASSIFICATION
 
 MOST_ROWS, MOST_COLUMNS, MISTAKES = 2000, 30, 10
 _MOST_SHUFFLES, _NEAREST = 10, 3
-_CELLS_IN_A_BLOCK = 4_000_000  # rows x classes
+_CELLS_IN_A_BLOCK = 4_000_000  # rows x classes, or rows x columns
 
 
 @dataclass(frozen=True)
@@ -81,11 +81,14 @@ class Diagnosis:
             likeliest = np.argsort(-model.feature_importances_, kind="stable")[:MOST_COLUMNS]
             self.importances[name] = {self._table.columns[at]: 0.0 for at in likeliest}
         repeated = np.tile(rows, self._shuffles)
-        frame = self._table[repeated]
-        for column in self.importances[name]:
-            donors = self._random.integers(self._table.height, size=len(repeated))
-            predicted = model.predict(frame.with_columns(self._table[column].gather(donors)))
-            self.importances[name][column] += self._error(repeated, predicted) / self._shuffles - intact
+        frame, donors = self._table[repeated], self._random.integers(self._table.height, size=len(repeated))
+        # Several columns to a call, since each call has a cost for every column of the table.
+        columns, size = list(self.importances[name]), max(1, _CELLS_IN_A_BLOCK // math.prod(frame.shape))
+        for batch in (columns[at : at + size] for at in range(0, len(columns), size)):
+            swapped = [frame.with_columns(self._table[column].gather(donors)) for column in batch]
+            by_column = model.predict(pl.concat(swapped, rechunk=True)).reshape(len(batch), -1)
+            for column, predicted in zip(batch, by_column, strict=True):
+                self.importances[name][column] += self._error(repeated, predicted) / self._shuffles - intact
 
     def _worst(self, model: Any, split: Split, predicted: np.ndarray) -> list[Mistake]:
         misses = self._misses(split.test, predicted)
