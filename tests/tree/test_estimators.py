@@ -172,3 +172,14 @@ def test_a_bad_setting_is_named(settings):
 @parametrize_with_checks([TreeClassifier(), TreeRegressor()])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
+
+
+def test_records_that_were_entered_twice_grow_no_larger_tree():
+    random = np.random.default_rng(0)
+    rows = random.normal(size=(2400, 4))
+    target = rows[:, 0] + random.normal(size=2400)
+    once = TreeRegressor().fit(rows[:400], target[:400])
+    twice = TreeRegressor().fit(rows[:400].repeat(2, axis=0), target[:400].repeat(2))
+    assert twice.get_n_leaves() <= 2 * once.get_n_leaves()
+    low, high = twice.predict_interval(rows[400:]).T
+    assert 0.86 < np.mean((low <= target[400:]) & (target[400:] <= high)) < 0.94

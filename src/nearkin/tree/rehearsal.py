@@ -44,8 +44,10 @@ def rehearse(grower: Grower, enough_tested: int, most_learned: float = np.inf, t
     rows = len(sample.target)
     used = int(min(rows, most_learned))  # the rows are in no order, so the first are a random sample
     fold_of = np.full(rows, -1)
-    fold_of[np.argsort(sample.target[:used], kind="stable")] = _dealt(used, turn)
-    count = min(_FOLDS, used, ceil(_FOLDS * enough_tested / used)) if used > 1 else 0
+    records = np.flatnonzero(sample.originals[:used] == np.arange(used))
+    fold_of[records[np.argsort(sample.target[records], kind="stable")]] = _dealt(len(records), turn)
+    fold_of = fold_of[sample.originals]  # a row that is tested beside its own copy is never wrong
+    count = min(_FOLDS, len(records), ceil(_FOLDS * enough_tested / len(records))) if len(records) > 1 else 0
     at_once = worthwhile(grower.workers, used * len(sample.entries) * count) if count > 2 else 1
 
     def run(fold: int) -> Fold:

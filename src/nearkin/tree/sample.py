@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nearkin.model.copies import first_entries
 from nearkin.native import threads
 
 # An entry is one cell of a sorted column: the rank of its value in the high half, its row in the low half.
@@ -37,6 +38,7 @@ class Sample:
     classes: int  # 0 for numbers
     unordered: np.ndarray  # which columns hold categories
     entries: np.ndarray
+    originals: np.ndarray  # each row itself or, if its record was entered before, that row
 
     def root(self, chosen: np.ndarray | None = None) -> Level:
         """One node that holds all the rows, or those flagged in `chosen`."""
@@ -51,15 +53,18 @@ def presort(
 ) -> Sample:
     """Rows are ordered by a hash of their cells: as good as a shuffle, and the same from any file order."""
     cells = side_by_side(columns)
-    order = np.argsort(_hashes(cells, target))
-    cells = cells.take(order, axis=0)
+    hashes = _hashes(cells, target)
+    order = np.argsort(hashes)
+    cells, target = cells.take(order, axis=0), target[order].astype(np.float64)
+    has_twins = not np.diff(hashes[order]).all()
+    originals = first_entries(list(cells.T), target) if has_twins else np.arange(len(target))
     entries = np.empty(cells.shape[::-1], np.int64)
 
     def sort(column: int) -> None:
         entries[column] = _sorted_entries(cells[:, column])
 
     threads.each(sort, range(len(columns)), worthwhile(workers, cells.size))
-    return Sample(cells, target[order].astype(np.float64), classes, np.array(unordered), entries)
+    return Sample(cells, target, classes, np.array(unordered), entries, originals)
 
 
 def worthwhile(workers: int, cells: int) -> int:
