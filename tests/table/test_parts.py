@@ -47,3 +47,8 @@ def test_an_output_never_joins_an_input_folder(tmp_path):
         write_table(pl.DataFrame({"a": [1]}), tmp_path / "1.parquet", [tmp_path])
     write_table(pl.DataFrame({"a": [1]}), tmp_path / "1.csv", [tmp_path])
     assert [path.name for path in tmp_path.iterdir()] == ["1.csv"]
+
+
+def test_a_stored_whole_number_is_one_label_beside_fractions_or_not(tmp_path):
+    pl.DataFrame({"rooms": [2.0, 2.5, 10.0]}).write_parquet(tmp_path / "1.parquet")
+    assert read_table(tmp_path, categorical="rooms")["rooms"].to_list() == ["2", "2.5", "10"]

@@ -58,6 +58,8 @@ def _readings(values: pl.Series, cells: Cells, told: Column | None, date_format:
         if told is None or (told.holds, told.truth) == (stored.column.holds, stored.column.truth):
             return [stored]
         values = stored.values.cast(pl.String)
+        if stored.values.dtype.is_float():  # 2.0 is the label 2, as in a column of whole numbers
+            values = values.str.strip_suffix(".0")
     try:
         return read_column(values, cells, told, date_format)
     except InputError:
