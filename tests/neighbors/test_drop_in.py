@@ -236,3 +236,9 @@ def test_feature_names():
 def test_bad_parameters(model, message):
     with pytest.raises(ValueError, match=message):
         model.fit(ROWS)
+
+
+def test_weights_that_are_misspelt_after_the_fit_are_refused():
+    model = ours.KNeighborsRegressor().fit(ROWS, ROWS[:, 0]).set_params(weights="distances")
+    with pytest.raises(ValueError, match="weights is 'distances'"):
+        model.predict(ROWS)

@@ -58,13 +58,19 @@ def check_weights(weights: Any) -> None:
         )
 
 
+def _is_by_distance(weights: Any) -> bool:
+    if weights != "uniform":
+        check_weights(weights)  # it may have been set since the fit
+    return weights == "distance"
+
+
 def ballots_of_table(distances: np.ndarray, rows: np.ndarray, weights: Any) -> Ballots:
     """A function gets the table of distances."""
     counts, k = np.empty(len(rows), np.intp), rows.shape[1]
     counts.fill(k)
     if callable(weights):
         return Ballots(counts, rows.ravel(), _checked([weights(distances)], [distances], counts), k)
-    closeness = _closeness(distances, distances[:, :1]).ravel() if weights == "distance" else None
+    closeness = _closeness(distances, distances[:, :1]).ravel() if _is_by_distance(weights) else None
     return Ballots(counts, rows.ravel(), closeness, k)
 
 
@@ -74,7 +80,7 @@ def ballots_of_matches(matches: Matches, weights: Any) -> Ballots:
     if callable(weights):
         runs = split(matches.distances, matches.starts)
         return Ballots(counts, matches.rows, _checked(list(weights(runs)), list(runs), counts))
-    if weights != "distance":
+    if not _is_by_distance(weights):
         return Ballots(counts, matches.rows, None)
     nearest = matches.distances[matches.starts[:-1].repeat(counts)]
     return Ballots(counts, matches.rows, _closeness(matches.distances, nearest))
