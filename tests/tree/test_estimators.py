@@ -183,3 +183,18 @@ def test_records_that_were_entered_twice_grow_no_larger_tree():
     assert twice.get_n_leaves() <= 2 * once.get_n_leaves()
     low, high = twice.predict_interval(rows[400:]).T
     assert 0.86 < np.mean((low <= target[400:]) & (target[400:] <= high)) < 0.94
+
+
+@pytest.mark.parametrize("model", [TreeClassifier, TreeRegressor])
+@pytest.mark.parametrize("seed", range(8))
+def test_the_order_of_columns_changes_nothing(model, seed):
+    random = np.random.default_rng(seed)
+    levels = random.integers(0, 6, 90)
+    kinds = [None if row % 11 == 0 else "uvwxyz"[level] for row, level in enumerate(levels)]
+    noise = random.normal(size=90).round(2)
+    table = pl.DataFrame({"kind": kinds, "noise": noise, "twice": noise * 2})
+    target = levels % 2 * 20 + levels * 3
+    given = model().fit(table, target)
+    turned = model().fit(table.select("noise", "twice", "kind"), target)
+    assert turned.to_text() == given.to_text()
+    assert turned.feature_importances_.tolist() == given.feature_importances_[[1, 2, 0]].tolist()

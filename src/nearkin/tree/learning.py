@@ -8,6 +8,7 @@ from numbers import Integral
 import numpy as np
 
 from nearkin.errors import InputError
+from nearkin.model.fingerprints import column_order
 from nearkin.model.intervals import Misses
 from nearkin.model.probabilities import Calibration
 from nearkin.model.schema import Feature
@@ -65,8 +66,19 @@ def learn_binary_tree(
     target: np.ndarray,
     workers: int,
 ) -> Learned:
-    builder = _prepare(features, columns, target, workers)
-    sample = builder.sample
+    """Columns are taken in an order set by their content, as the folds and the ties depend on it."""
+    order = column_order(columns, target, [feature.name for feature in features])
+    builder = _prepare([features[at] for at in order], [columns[at] for at in order], target, workers)
+    learned = _grow_and_prune(settings, builder, workers)
+    nodes = tuple(
+        replace(node, split=replace(node.split, feature=order[node.split.feature])) if node.split else node
+        for node in learned.nodes
+    )
+    return Learned(nodes, learned.importances[np.argsort(order)], learned.trust)
+
+
+def _grow_and_prune(settings: Settings, builder: Builder, workers: int) -> Learned:
+    sample, target = builder.sample, builder.sample.target
     settings.check(classifying=sample.classes > 0)
     depth = settings.max_depth or (_DEEPEST_PRUNED if settings.prune else math.inf)
     fewest = settings.min_samples_leaf or (
@@ -87,7 +99,7 @@ def learn_binary_tree(
     kept = kept_splits(grown, price, settings.max_leaves)
     rehearsed = [kept_splits(fold.grown, price and price * fold.share, settings.max_leaves) for fold in folds]
     trust = measure_trust(sample, folds, rehearsed, builder.unit)
-    return Learned(builder.nodes(grown, kept), importances(grown, kept, len(features)), trust)
+    return Learned(builder.nodes(grown, kept), importances(grown, kept, len(builder.features)), trust)
 
 
 def _fewest_for_a_mean(rows: int) -> int:
