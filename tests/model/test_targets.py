@@ -55,3 +55,10 @@ def test_a_bad_target_is_named(model, y, message):
 )
 def test_the_task_is_guessed_from_the_target(values, task):
     assert guess_task(np.array(values)).value == task
+
+
+@pytest.mark.parametrize(
+    ("values", "span"), [([-0.0, 1698.0], "0 to 1698"), ([5e299, 2e301], "5e+299 to 2e+301")]
+)
+def test_the_reason_for_a_task_stays_short(values, span):
+    assert guess_task(np.array(values)).reason == f"whole numbers from {span}"

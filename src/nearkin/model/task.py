@@ -22,7 +22,7 @@ def guess_task(target: np.ndarray) -> Guess:
     if (target != np.round(target)).any():
         return Guess(REGRESSION, "numbers with fractions")
     distinct = np.unique(target).tolist()
-    whole = f"whole numbers from {int(distinct[0])} to {int(distinct[-1])}"
+    whole = f"whole numbers from {distinct[0] + 0:.16g} to {distinct[-1] + 0:.16g}"
     if distinct[-1] - distinct[0] > _WIDEST_SPAN:
         return Guess(REGRESSION, whole)
     if len(target) < _FEWEST_ROWS_A_CLASS * len(distinct):
