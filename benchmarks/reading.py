@@ -5,8 +5,6 @@ cache is carried over. The aim is at most 3 times the time of Polars, and a cost
 """
 
 import hashlib
-import resource
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -15,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from benchmarks.harness import in_own_process, print_header, print_row, timed
+from benchmarks.harness import in_own_process, peak_megabytes, print_header, print_row, timed
 from nearkin.table import read_table
 
 READERS = {"nearkin": read_table, "polars": lambda path: pl.read_csv(path, infer_schema_length=None)}
@@ -41,10 +39,6 @@ def write_clean_file(path: Path, rows: int) -> None:
     pl.DataFrame(columns, nan_to_null=True).write_csv(path)
 
 
-def peak_megabytes() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-
-
 def measure(reader: str, path: Path) -> Run:
     before, start = peak_megabytes(), time.process_time()
     seconds, frame = timed(lambda: READERS[reader](path))
@@ -62,9 +56,9 @@ def main() -> None:
     for rows in SIZES:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder) / "clean.csv"
-            in_own_process(write_clean_file, path, rows)  # a child starts with its parent's peak of memory
+            write_clean_file(path, rows)
             ours, theirs = (best_run(reader, path) for reader in READERS)
-            size = path.stat().st_size >> 20
+            size = round(path.stat().st_size / 1e6)
         times = (ours.seconds, theirs.seconds, ours.seconds / theirs.seconds)
         same = "yes" if ours.digest == theirs.digest else "NO"
         print_row(f"{rows:,}", size, *times, round(ours.megabytes), round(theirs.megabytes), same)

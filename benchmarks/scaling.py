@@ -1,6 +1,5 @@
 """What a Dask cluster costs beside one process, and data that is larger than a worker's memory."""
 
-import resource
 import subprocess
 import sys
 import tempfile
@@ -13,7 +12,7 @@ import polars as pl
 from distributed import Client, wait
 
 from benchmarks.clusters import local_cluster
-from benchmarks.harness import in_own_process, print_header, print_row, timed
+from benchmarks.harness import in_own_process, peak_megabytes, print_header, print_row, timed
 from nearkin import distributed, neighbors
 
 WIDTH, K, BLOCK = 32, 10, 125_000
@@ -46,14 +45,6 @@ def beside_one_process(blocks):
     return spread, single
 
 
-def peak_megabytes():
-    """Of this process. Linux's ru_maxrss would also count the parent's."""
-    status = Path("/proc/self/status")
-    if status.exists():
-        return int(status.read_text().partition("VmHWM:")[2].split()[0]) * 1024 / MEGABYTE
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / MEGABYTE
-
-
 def past_a_worker(count):
     """Seconds to build and to search, and megabytes: of the shards, and at the client's peak."""
     rows, queries = normal_rows(count, BLOCK), normal_queries(1000)
@@ -71,7 +62,7 @@ def past_a_worker(count):
 
 COMMAND = """
 import atexit, sys
-from benchmarks.scaling import peak_megabytes
+from benchmarks.harness import peak_megabytes
 from nearkin.cli import main
 atexit.register(lambda: print(peak_megabytes()))
 main(sys.argv[1:])

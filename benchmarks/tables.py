@@ -1,13 +1,18 @@
 """Time and memory of the table models with default settings: `python -m benchmarks.tables`."""
 
-import resource
-import sys
-
 import numpy as np
 import polars as pl
 
 import nearkin
-from benchmarks.harness import free_the_peers, in_own_process, machine, print_header, print_row, timed
+from benchmarks.harness import (
+    free_the_peers,
+    in_own_process,
+    machine,
+    peak_megabytes,
+    print_header,
+    print_row,
+    timed,
+)
 from benchmarks.reference_tables import ABSENT, FOLDER, reference_cases
 
 MODELS = {
@@ -49,8 +54,7 @@ def large_table(rows):
     table, target = mixed_table(rows + NEW_ROWS)
     fitting, model = timed(lambda: nearkin.AutoKNNRegressor().fit(table[:rows], target[:rows]), 2)
     predicting, score = timed(lambda: model.score(table[rows:], target[rows:]))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return fitting, predicting, score, peak / 1e9
+    return fitting, predicting, score, peak_megabytes() / 1000
 
 
 def main():

@@ -9,8 +9,15 @@ import sys
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
-from benchmarks.harness import free_the_peers, in_own_process, machine, print_header, print_row, timed
-from benchmarks.reading import peak_megabytes
+from benchmarks.harness import (
+    free_the_peers,
+    in_own_process,
+    machine,
+    peak_megabytes,
+    print_header,
+    print_row,
+    timed,
+)
 from nearkin import TreeClassifier
 
 MODELS = {
