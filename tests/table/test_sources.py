@@ -144,6 +144,17 @@ def test_a_path_goes_on_to_a_sheet_whatever_the_option_says(saved):
         load_table(saved(CLEAN) / "New")
 
 
+def test_a_code_keeps_the_zeros_that_the_sheet_shows(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "book.xlsx") as book:
+        code, money = (book.add_format({"num_format": form}) for form in ("00000", "00.00"))
+        book.add_worksheet("Other").write_column("B1", ["rent", 1, 2], code)
+        sheet = book.add_worksheet("A&B")
+        sheet.write_column("B2", ["rent", 5, 7], money)
+        sheet.write_blank("B9", None, code)
+        sheet.write_column("C2", ["zip", 2134, 10001], code)
+    assert read_table(tmp_path / "book.xlsx", sheet="A&B").rows() == [(5, "02134"), (7, "10001")]
+
+
 def test_the_index_of_pandas_comes_first_and_is_ignored(tmp_path):
     pd = pytest.importorskip("pandas")
     pd.DataFrame({"area": [1.5, 2, 4]}, index=[7, 0, 5]).to_parquet(tmp_path / "homes.parquet")

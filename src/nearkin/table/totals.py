@@ -50,7 +50,7 @@ def without_totals(cells: Cells) -> Cells:
         )
     if not totals:
         return cells
-    rows = "the total row on" if len(totals) == 1 else f"{counted(len(totals), 'total row')}, the last on"
+    rows = "the total on" if len(totals) == 1 else f"{counted(len(totals), 'total row')}, the last on"
     cells.notes.append(f"Skipped {rows} {cells.line(max(totals))}: {_label(cells, max(totals))}.")
     return cells.rows(~np.isin(np.arange(last + 1), totals))
 

@@ -10,14 +10,16 @@ from nearkin.table.cells import Cells
 from nearkin.table.names import match_names
 from nearkin.table.numbers import POINT_OR_THOUSANDS
 from nearkin.table.wording import listed, quoted
+from nearkin.table.workbook_codes import padded_columns
 from nearkin.table.workbook_size import check_workbook
 
 
 def read_workbook(raw: bytes, source: str, wanted: str | int | None, *, optional: bool) -> Cells:
     """An `optional` sheet may have been meant for another file."""
     with files.reading(source, "an Excel workbook"):
-        if raw.startswith(b"PK"):
-            check_workbook(files.open_zip(raw, source), source)
+        archive = files.open_zip(raw, source) if raw.startswith(b"PK") else None
+        if archive:
+            check_workbook(archive, source)
         book = fastexcel.read_excel(raw)
         names = book.sheet_names
         chosen = None if wanted is None else _find_sheet(str(wanted), names)
@@ -27,7 +29,7 @@ def read_workbook(raw: bytes, source: str, wanted: str | int | None, *, optional
         if not (sheet.width and sheet.height):
             raise InputError(f"{source}, sheet {quoted(sheet.name)}, is empty.")
         limits.check_shape(source, sheet.height, sheet.width)
-        frame = _exact_text(book, sheet)
+        frame = _exact_text(book, sheet, padded_columns(archive, sheet.name) if archive else {})
     notes = []
     if (optional or not chosen) and (others := [name for name in names if name != sheet.name]):
         remedy = "FILE/SHEET names another" if optional else "--sheet"
@@ -55,13 +57,18 @@ def _find_sheet(wanted: str, names: list[str]) -> str | None:
     return match_names([wanted], names).get(wanted) or by_number.get(wanted)
 
 
-def _exact_text(book: fastexcel.ExcelReader, sheet: fastexcel.ExcelSheet) -> pl.DataFrame:
+def _exact_text(
+    book: fastexcel.ExcelReader, sheet: fastexcel.ExcelSheet, digits: dict[int, int]
+) -> pl.DataFrame:
     """fastexcel rounds to nine decimals when it makes text, so numbers are taken from a second reading."""
     texts = sheet.to_polars()
     numbers = _load(book, sheet.name, "float").to_polars()
     truths = _load(book, sheet.name, "boolean").to_polars()
     columns = []
-    for text, number, truth in zip(texts, numbers, truths, strict=True):
+    for place, text, number, truth in zip(sheet.selected_columns, texts, numbers, truths, strict=True):
+        if width := digits.get(place.absolute_index):
+            is_code = truth.is_not_null() & text.str.contains("^[0-9]+$").fill_null(False)
+            text = text.str.zfill(width).zip_with(is_code, text)
         # A text cell has no truth. A huge number, written in full, would pass for a code.
         is_inexact = truth.is_not_null() & ((number % 1 != 0) | (number.abs() >= 1e18)).fill_null(False)
         # A stored 1.234 is never a thousand and more; the added zero says so.

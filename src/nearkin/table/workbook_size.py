@@ -22,15 +22,15 @@ def check_workbook(archive: zipfile.ZipFile, source: str) -> None:
     if "xl/workbook.xml" not in names:
         raise InputError(f"{source} is not an .xlsx or .xls workbook.\nSave it as .xlsx or CSV.")
     shared = b"".join(
-        chunk for name in names if "sharedstrings" in name.lower() for chunk in _chunks(archive, name)
+        chunk for name in names if "sharedstrings" in name.lower() for chunk in chunks(archive, name)
     )
     lengths = dict(enumerate(map(len, re.split(rb"</(?:\w+:)?si>", shared))))
     for name in names:
         rows = columns = filled = text_bytes = 0
-        for chunk in _chunks(archive, name):
+        for chunk in chunks(archive, name):
             if cells := _FILLED_CELL.findall(chunk):
                 rows = max(rows, *map(int, {number for _, number in cells}))
-                columns = max(columns, *map(_column_number, {letters for letters, _ in cells}))
+                columns = max(columns, *map(column_number, {letters for letters, _ in cells}))
                 filled += len(cells)
             uses = Counter(_SHARED_TEXT.findall(chunk))
             text_bytes += sum(lengths.get(int(text), 0) * count for text, count in uses.items())
@@ -43,7 +43,7 @@ def check_workbook(archive: zipfile.ZipFile, source: str) -> None:
         limits.check_bytes(f"{source}, unpacked,", text_bytes)
 
 
-def _chunks(archive: zipfile.ZipFile, name: str) -> Iterator[bytes]:
+def chunks(archive: zipfile.ZipFile, name: str) -> Iterator[bytes]:
     """Each ends before a tag. Reading to the end also proves the size that the zip declares."""
     rest = b""
     with archive.open(name) as stream:
@@ -54,5 +54,5 @@ def _chunks(archive: zipfile.ZipFile, name: str) -> Iterator[bytes]:
     yield rest
 
 
-def _column_number(letters: bytes) -> int:
+def column_number(letters: bytes) -> int:
     return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters.upper())))
