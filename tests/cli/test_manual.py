@@ -1,23 +1,47 @@
-"""The examples in the manual are what the product prints."""
+"""The examples in the manual run, and are what the product prints. Its links lead somewhere."""
 
 import doctest
 import re
 from pathlib import Path
 
-DOCS = Path(__file__).parents[2] / "docs"
+import pytest
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", ROOT / "examples" / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
-def test_the_command_line_examples(nearkin, monkeypatch):
-    monkeypatch.setenv("COLUMNS", "110")
-    manual = (DOCS / "command-line.md").read_text(encoding="utf-8")
-    examples = re.findall(r"```console\n\$ nearkin (.*?)\n(.*?)```", manual, re.DOTALL)
+def text_of(page):
+    return (ROOT / page).read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(("page", "columns"), [("README.md", "130"), ("docs/command-line.md", "110")])
+def test_the_commands(nearkin, monkeypatch, page, columns):
+    monkeypatch.setenv("COLUMNS", columns)
+    examples = re.findall(r"```console\n\$ nearkin (.*?)\n(.*?)```", text_of(page), re.DOTALL)
     assert examples
     for command, shown in examples:
         assert nearkin(*command.split()).out == shown
 
 
+@pytest.mark.parametrize("page", ["README.md", "docs/migrating.md", "docs/engine.md", "docs/scaling.md"])
+def test_the_programs(page):
+    examples = re.findall(r"```python\n(.*?)```", text_of(page), re.DOTALL)
+    assert examples
+    exec("\n".join(examples), {})
+
+
 def test_the_table_model_examples():
     failed, attempted = doctest.testfile(
-        str(DOCS / "table-models.md"), module_relative=False, encoding="utf-8"
+        str(ROOT / "docs/table-models.md"), module_relative=False, encoding="utf-8"
     )
     assert attempted and not failed
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_the_links(page):
+    for name, anchor in re.findall(r'(?:\]\(|src=")(?!https:)([^#)"]*)#?([^)"]*)', text_of(page)):
+        target = page.parent / name if name else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", text_of(target).lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]

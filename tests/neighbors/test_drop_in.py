@@ -1,9 +1,7 @@
 """In scikit-learn's place: its estimator checks, its other estimators, and its answers where nothing ties."""
 
-import re
 import subprocess
 import sys
-from pathlib import Path
 
 import joblib
 import numpy as np
@@ -197,15 +195,6 @@ def test_in_worker_processes_on_mapped_rows():
 
 def test_a_tree_accepts_sample_weights():
     assert_allclose(*both(lambda module: module.KDTree(ROWS, sample_weight=ROWS[:, 0] ** 2).query(QUERIES)))
-
-
-@pytest.mark.parametrize("page", ["migrating.md", "engine.md"])
-def test_the_manual(page):
-    examples = re.findall(
-        r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs" / page).read_text(), re.S
-    )
-    assert examples
-    exec("\n".join(examples), {})
 
 
 def test_feature_names():
