@@ -59,6 +59,9 @@ def test_strange_rows_carry_a_warning_that_names_the_column(model):
     assert (
         warnings(district="Nort") == '"district" is "Nort", which no training row has. Did you mean "North"?'
     )
+    assert all(
+        warnings(district=typed).endswith('Did you mean "North"?') for typed in ("NORTH", "Ｎｏｒｔｈ")
+    )
     assert '"area" is 15000, far outside the 30 to 149' in warnings(area=15_000)
     assert '"area" is blank' in warnings(area=None)
     assert "No training row is close" in warnings(area=205) and '"area"' in warnings(area=205)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 from functools import cache
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from nearkin.model.gate import RawTable
 from nearkin.model.schema import UNSEEN, Feature, Schema
 from nearkin.model.values import decode
+from nearkin.table.names import suggestion
 from nearkin.table.table import Kind
 from nearkin.table.wording import listed, quoted
 from nearkin.text import brief
@@ -89,8 +89,7 @@ def _unknown(
     @cache
     def warning(label: str) -> str:
         few = len(feature.labels) <= _MOST_LABELS_TO_SUGGEST_FROM
-        close = get_close_matches(label, feature.labels, 1) if few else []
-        hint = f"Did you mean {quoted(close[0])}?" if close else f"They have {listed(feature.labels)}."
+        hint = (few and suggestion(label, feature.labels)) or f"They have {listed(feature.labels)}."
         return f"{quoted(feature.name)} is {quoted(label)}, which no training row has. {hint}"
 
     if len(rows := np.flatnonzero(codes == UNSEEN)):

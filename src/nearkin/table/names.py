@@ -49,12 +49,15 @@ def match_names(wanted: Sequence[str], names: Sequence[str]) -> dict[str, str]:
 def find_column(wanted: str, names: Sequence[str], source: str) -> str:
     if pairs := match_names([wanted], names):
         return pairs[wanted]
-    by_fold = {folded(name): name for name in names}
-    close = difflib.get_close_matches(folded(wanted), by_fold, n=1)
-    remedy = (
-        f"Did you mean {quoted(by_fold[close[0]])}?" if close else f"Its columns are {listed(names, 20)}."
-    )
+    remedy = suggestion(wanted, names) or f"Its columns are {listed(names, 20)}."
     raise InputError(f"{source} has no column {quoted(wanted)}. {remedy}")
+
+
+def suggestion(typed: str, known: Sequence[str]) -> str | None:
+    """Offers the closest of the known words, whatever their case and width."""
+    by_fold = {folded(word): word for word in known}
+    close = difflib.get_close_matches(folded(typed), by_fold, n=1)
+    return f"Did you mean {quoted(by_fold[close[0]])}?" if close else None
 
 
 def folded(name: str) -> str:
