@@ -67,6 +67,19 @@ def test_only_queries_and_results_travel(client):
     assert 0 < received() - before < rows.nbytes / 100
 
 
+@pytest.mark.parametrize("ask", ["kneighbors", "radius_neighbors"])
+def test_an_idle_worker_takes_no_copy_of_a_shard(client, ask):
+    def slow(first, second):
+        time.sleep(0.002)
+        return abs(first - second).sum()
+
+    model = distributed.NearestNeighbors(metric=slow).fit(da.ones((50, 2), chunks=(49, 2)))
+    shards = futures_of([shard.value for shard in model._shards])
+    homes = client.who_has(shards)
+    dask.compute(*(getattr(model, ask)(np.full((1, 2), query))[1] for query in range(12)))
+    assert client.who_has(shards) == homes
+
+
 def test_no_task_holds_more_than_two_results():
     model = distributed.NearestNeighbors().fit(da.ones((90, 2), chunks=10))
     needs = model.kneighbors(np.ones((3, 2)))[0].dask.get_all_dependencies()

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from nearkin.distributed import shards
 from nearkin.distributed.blocks import Block, as_rows, block_lengths, cut, longest_block, stack
-from nearkin.distributed.layer import Layer
+from nearkin.distributed.layer import Layer, keep_with_their_inputs
 from nearkin.distributed.merging import Found, in_pairs, merge
 from nearkin.errors import InputError
 from nearkin.neighbors.base import check_lengths, check_neighbour_count
@@ -54,6 +54,7 @@ class Sharded(BaseEstimator):
         reports = dask.compute(*(delayed(shards.report)(shard, describe) for shard in built))
         if faults := [report for report in reports if isinstance(report, Exception)]:
             raise faults[0]
+        keep_with_their_inputs(shards.nearest, shards.within)
         self._shards = [block._replace(value=shard) for block, shard in zip(blocks, built, strict=True)]
         self.n_samples_fit_ = rows.shape[0]
         return list(reports)
