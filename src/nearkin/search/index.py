@@ -103,7 +103,7 @@ class Index(ABC):
             return gather(parts, len(places))
 
         points = self._points(queries)
-        return gather(self._in_batches(points, search, k, n_jobs, progress), points.shape[0])
+        return self._gathered(points, search, k, n_jobs, progress)
 
     def within(
         self,
@@ -120,7 +120,7 @@ class Index(ABC):
             found = self._within(batch, radii[places], stop, usual)
             return found.without(places) if queries is None else found
 
-        return gather(self._in_batches(points, search, 128, n_jobs, progress), points.shape[0])
+        return self._gathered(points, search, 128, n_jobs, progress)
 
     def count_within(
         self,
@@ -164,6 +164,12 @@ class Index(ABC):
             if collector.total[0] <= room:
                 return sort_matches(group_by_query(collector))
             room = int(collector.total[0])
+
+    def _gathered(
+        self, points: np.ndarray, task: BatchTask, results: int, n_jobs: int | None, progress: Progress | None
+    ) -> Matches:
+        parts = self._in_batches(points, task, results, n_jobs, progress)
+        return gather(parts, points.shape[0], thread_count(n_jobs) if len(parts) > 1 else 1)
 
     def _in_batches(
         self, points: np.ndarray, task: BatchTask, results: int, n_jobs: int | None, progress: Progress | None

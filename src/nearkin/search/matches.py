@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nearkin.native.jit import kernel
+from nearkin.native.threads import each
 from nearkin.search.collectors import Within
 from nearkin.search.ranking import sort_runs
 
@@ -58,14 +59,13 @@ def sort_matches(matches: Matches) -> Matches:
     return matches
 
 
-def gather(parts: list[tuple[np.ndarray, Matches]], count: int) -> Matches:
+def gather(parts: list[tuple[np.ndarray, Matches]], count: int, threads: int = 1) -> Matches:
     """Join batches, each given with the places of its queries. Empties `parts`, to free them on the way."""
     counts = np.empty(count, np.int64)
     for places, part in parts:
         counts[places] = np.diff(part.starts)
     whole = Matches.empty(counts)
-    while parts:
-        _place(*parts.pop(), whole)
+    each(lambda _: _place(*parts.pop(), whole), range(len(parts)), threads)
     return whole
 
 
