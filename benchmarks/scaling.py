@@ -52,7 +52,7 @@ def past_a_worker(count):
         search(distributed, rows[: 8 * BLOCK].rechunk((BLOCK, WIDTH)), queries)  # loads the kernels
         building, model = timed(lambda: distributed.NearestNeighbors(n_neighbors=K).fit(rows))
         searching, (distances, found) = timed(lambda: dask.compute(*model.kneighbors(queries)))
-        held, peak = sum(client.nbytes().values()) / MEGABYTE, peak_megabytes()
+        held, peak = client.nbytes()["build"] / MEGABYTE, peak_megabytes()  # the tasks that made the shards
         true = ((rows - queries[0]) ** 2).sum(axis=1)
         squares, nearest = dask.compute(true.topk(-K), true.argtopk(-K))
     np.testing.assert_array_equal(found[0], nearest)
@@ -89,7 +89,7 @@ def megabytes_of(count):
 
 def main():
     print_header("1M x 32, 10k queries", "Two workers, s", "Two threads, s", "Ratio")
-    for blocks in (2, 8):
+    for blocks in (2, 4, 8):
         spread, single = in_own_process(beside_one_process, blocks)
         print_row(f"{blocks} blocks", spread, single, spread / single)
 
