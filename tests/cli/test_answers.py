@@ -186,3 +186,25 @@ def test_ctrl_c_ends_quietly_and_leaves_no_file(tmp_path):
         assert "Traceback" not in process.stderr.read()
     assert process.returncode == 130
     assert [file.name for file in tmp_path.iterdir()] == ["wide.parquet"]
+
+
+@pytest.mark.parametrize(
+    ("cell", "option", "typed", "read"),
+    [
+        ("{}", "--blank=-999", "-999.0", None),
+        ("v{}", "--blank=unknown", "unknown", None),
+        ("2023-01-1{}", "--blank=1900-01-01", "1900-01-01", None),
+        ("23/04/0{}", "--dates=%y/%m/%d", "23/04/05", "2023-04-05"),
+        ("03/0{}/23", "--dates=%m/%d/%y", "03/04/23", "2023-03-04"),
+        ("2023030{}", "--dates=%Y%m%d", "20230304", "2023-03-04"),
+        ("2023030{}", "--dates=%Y%m%d", "2023-03-04", "2023-03-04"),
+    ],
+)
+def test_a_saved_model_reads_new_rows_with_the_options_of_its_table(
+    nearkin, csv_file, tmp_path, cell, option, typed, read
+):
+    data = csv_file("x,y", *(f"{cell.format(row % 4 + 1)},{'ab'[row % 2]}" for row in range(12)))
+    assert nearkin("fit", data, option, "-o", tmp_path / "m.nearkin").status == 0
+    found = nearkin("explain", tmp_path / "m.nearkin", f"x={typed}", "--json").json["explanations"]
+    assert found[0]["values"] == {"x": read}
+    assert found == nearkin("explain", data, f"x={typed}", option, "--json").json["explanations"]

@@ -24,8 +24,9 @@ def type_columns(
     cells: Cells, options: ReadOptions, told: Mapping[str, Column], known: Sequence[Column] = ()
 ) -> tuple[pl.DataFrame, tuple[Column, ...]]:
     """`told` has the columns whose kind is given; `known` are those of the table that new rows join."""
-    date_format = options.dates if options.dates and "%" in options.dates else None
-    written = [_without(values, options.blank) for values in cells.frame]
+    date_format = _as_format(options.dates)
+    blanks = {name: (*options.blank, *_blanks_of(told.get(name))) for name in cells.frame.columns}
+    written = [_without(values, blanks[values.name]) for values in cells.frame]
     texts = [values for values in written if values.dtype == pl.String]
 
     def may_be_plain(name: str) -> bool:
@@ -37,19 +38,36 @@ def type_columns(
     plain = read_plain(
         [values for values in texts if may_be_plain(values.name)], told, trust_points=trust_points
     )
+    formats = {} if options.dates else {column.name: _as_format(column.convention) for column in known}
     limits.check_slow_columns(cells.source, len(texts) - len(plain))
     choices = [
         [plain[values.name]]
         if values.name in plain
-        else _readings(values, cells, told.get(values.name), date_format)
+        else _readings(values, cells, told.get(values.name), formats.get(values.name, date_format))
         for values in written
     ]
     readings = choose_readings(choices, cells, options, known)
-    readings = [replace(reading, values=_without(reading.values, options.blank)) for reading in readings]
+    readings = [replace(each, values=_without(each.values, blanks[each.column.name])) for each in readings]
     cells.notes.extend([*_blank_notes(readings), *(note for reading in readings for note in reading.notes)])
     pinned = {*told, *(name for name in cells.frame.columns if cells.pixels and name != cells.target)}
-    columns = tuple(replace(reading.column, pinned=reading.column.name in pinned) for reading in readings)
+    columns = tuple(_with_options(each.column, options, each.column.name in pinned) for each in readings)
     return pl.DataFrame({reading.column.name: reading.values for reading in readings}), columns
+
+
+def _with_options(column: Column, options: ReadOptions, pinned: bool) -> Column:
+    """A saved model has only its columns to remember --blank and --dates by."""
+    date_format = _as_format(options.dates) if column.holds is Kind.DATE else None
+    blanks = (*column.blanks, *(word.strip() for word in options.blank))
+    return replace(column, pinned=pinned, blanks=blanks, convention=column.convention or date_format)
+
+
+def _as_format(dates: str | None) -> str | None:
+    return dates if dates and "%" in dates else None
+
+
+def _blanks_of(told: Column | None) -> tuple[str, ...]:
+    """Text is left to `read_categories`, which notes the words that it meets."""
+    return told.blanks if told and (told.truth or told.holds is not Kind.CATEGORY) else ()
 
 
 def _readings(values: pl.Series, cells: Cells, told: Column | None, date_format: str | None) -> list[Reading]:

@@ -28,10 +28,10 @@ class Column:
     reason: str | None = None  # why it is ignored
     pinned: bool = False  # never ignored: a pixel, or a kind that the user chose
     # How the cells were written, so that new rows are read in the same way:
-    convention: str | None = None  # the decimal mark, or the order of day, month and year
+    convention: str | None = None  # the decimal mark, the order of day, month and year, or a format
     unit: str | None = None
     truth: bool = False
-    blanks: tuple[str, ...] = ()  # the words for a blank, among text
+    blanks: tuple[str, ...] = ()  # the words for a blank: those of --blank, and the usual ones among text
 
     @property
     def kind(self) -> Kind:
