@@ -39,18 +39,26 @@ def rounded(amount: float, digits: int = 6) -> str:
     return text.rstrip("0").rstrip(".") if decimals else text
 
 
+def digits_to_show(amount: float, gap: float, fewest: int) -> int:
+    """Enough to show that gap: latitudes in one town differ only from their fourth digit on."""
+    if not abs(amount) * 1e-12 < gap < abs(amount):  # a smaller gap is rounding error
+        return fewest
+    return max(fewest, 2 + math.ceil(math.log10(abs(amount) / gap)))
+
+
 def shares_in_words(shares: Mapping[Any, float], most: int = 5) -> str:
     """The first few, as in `area 61%, floor 20% and 3 more`."""
     named = [f"{written(name)} {share:.0%}" for name, share in list(shares.items())[:most]]
     return ", ".join(named) + (f" and {len(shares) - len(named):,} more" if len(shares) > len(named) else "")
 
 
-def number_format(amounts: Iterable[float]) -> Callable[[float], str]:
+def number_format(amounts: Iterable[float], gap: float = 0) -> Callable[[float], str]:
     """One format for a column of amounts: their points line up, and the largest has four digits or more."""
     largest = max((amount for amount in amounts if math.isfinite(amount)), default=0) or 1
+    places = digits_to_show(largest, gap, 4) - 1
     if not 1e-4 <= largest < 1e15:
-        return "{:.3e}".format
-    return f"{{:,.{max(0, 3 - math.floor(math.log10(largest)))}f}}".format
+        return f"{{:.{places}e}}".format
+    return f"{{:,.{max(0, places - math.floor(math.log10(largest)))}f}}".format
 
 
 def aligned(

@@ -208,3 +208,15 @@ def test_a_saved_model_reads_new_rows_with_the_options_of_its_table(
     found = nearkin("explain", tmp_path / "m.nearkin", f"x={typed}", "--json").json["explanations"]
     assert found[0]["values"] == {"x": read}
     assert found == nearkin("explain", data, f"x={typed}", option, "--json").json["explanations"]
+
+
+@pytest.mark.parametrize("base", [40.71, 1_000_000])
+def test_targets_that_differ_only_in_late_digits_are_printed_apart(nearkin, csv_file, base):
+    data = csv_file(
+        "x,y", *(f"{row * 2},{base + row // 10 * 0.003 + row % 2 * 0.0002:.4f}" for row in range(20))
+    )
+    new = csv_file("x", 4, 34, name="new.csv")
+    low, high = f"{base + 0.0001:,.4f}", f"{base + 0.0031:,.4f}"
+    for command in (("predict", data, new), ("explain", data, new), ("tree", data)):
+        shown = nearkin(*command, "--max-leaves", 2).out
+        assert low in shown and high in shown

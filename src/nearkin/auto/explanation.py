@@ -116,7 +116,7 @@ class NeighborExplanation(Answer):
         weight = sum(neighbor.weight for neighbor in rest)
         text = f"and {counted(sum(n.count for n in rest), 'more row')}, with {weight:.1%} of the weight"
         if self.probabilities is None and weight:
-            text += f" and a mean of {rounded(sum(n.weight / weight * n.target for n in rest))}"
+            text += f" and a mean of {self.amount(sum(n.weight / weight * n.target for n in rest))}"
         return [text]
 
     def columns_that_count(self) -> list[str]:

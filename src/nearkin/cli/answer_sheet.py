@@ -20,7 +20,8 @@ def print_text(new: Table, answers: Answers) -> None:
         columns.append([answers.target, *map(written, answers.predictions.tolist())])
         columns.append(["probability", *map(chance, _probabilities(answers))])
     else:
-        show = number_format(np.abs(answers.predictions))
+        amounts = np.append(answers.predictions, answers.intervals[np.isfinite(answers.intervals)])
+        show = number_format(np.abs(answers.predictions), gap=np.ptp(amounts))
         columns.append([answers.target, *map(show, answers.predictions)])
         if np.isfinite(answers.intervals).all():
             ranges = (f"{show(low)} to {show(high)}" for low, high in answers.intervals)

@@ -12,7 +12,6 @@ from nearkin.draw.bitmaps import bitmap_shape
 from nearkin.draw.pages import Cell, Grid, Tile, bar, cell, cut, number, render
 from nearkin.draw.thumbnails import thumbnails
 from nearkin.model.answers import Answer, chance
-from nearkin.model.intervals import percent
 from nearkin.table.wording import counted
 from nearkin.text import brief, number_format, rounded, written
 from nearkin.tree.explanation import RuleExplanation
@@ -64,17 +63,13 @@ def card_of(explanation: NeighborExplanation | RuleExplanation, most: int = 10, 
 
 
 def verdict(answer: Answer) -> str:
-    return cut(written(answer.prediction)) if answer.probabilities else rounded(answer.prediction)
+    return cut(written(answer.prediction)) if answer.probabilities else answer.amount(answer.prediction)
 
 
 def certainty(answer: Answer) -> str:
     if answer.probabilities:
         return f"probability {chance(max(answer.probabilities.values()))}"
-    if (interval := answer.interval) is None or math.isinf(interval.high):
-        return ""
-    digits = 4 if interval.high - interval.low > abs(answer.prediction) / 20 else 6
-    low, high = rounded(interval.low, digits), rounded(interval.high, digits)
-    return f"{percent(interval.coverage)} interval: {low} to {high}"
+    return answer.interval_in_words()
 
 
 def _chances(answer: Answer) -> Grid | None:

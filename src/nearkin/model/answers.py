@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from nearkin.model.intervals import percent
-from nearkin.text import rounded, written
+from nearkin.text import digits_to_show, rounded, written
 
 _CLASSES_NAMED = 3
 
@@ -34,12 +34,21 @@ class Answer:
             likeliest = sorted(self.probabilities.items(), key=lambda pair: -pair[1])[:_CLASSES_NAMED]
             chances = ", ".join(f"{class_name(label)} {chance(p)}" for label, p in likeliest if p >= 0.005)
             return f"{self.target}: {written(self.prediction)}  (probability: {chances or 'under 1%'})"
-        text = f"{self.target}: {rounded(self.prediction)}"
+        text, interval = f"{self.target}: {self.amount(self.prediction)}", self.interval_in_words()
+        return f"{text}  ({interval})" if interval else text
+
+    def amount(self, value: float, fewest: int = 6) -> str:
+        """In the target's units, with the digits that the width of the interval calls for."""
+        width = self.interval.high - self.interval.low if self.interval else 0
+        return rounded(value, digits_to_show(self.prediction, width, fewest))
+
+    def interval_in_words(self) -> str:
+        """Empty if there is none, or it has no ends."""
         if self.interval is None or self.interval.high == float("inf"):
-            return text
+            return ""
         digits = 4 if self.interval.high - self.interval.low > abs(self.prediction) / 20 else 6
-        low, high = rounded(self.interval.low, digits), rounded(self.interval.high, digits)
-        return f"{text}  ({percent(self.interval.coverage)} interval: {low} to {high})"
+        low, high = self.amount(self.interval.low, digits), self.amount(self.interval.high, digits)
+        return f"{percent(self.interval.coverage)} interval: {low} to {high}"
 
 
 @dataclass(frozen=True, eq=False)

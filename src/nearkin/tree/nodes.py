@@ -17,7 +17,7 @@ from nearkin.model.answers import chance
 from nearkin.model.schema import Feature
 from nearkin.table.table import Kind
 from nearkin.table.wording import counted
-from nearkin.text import rounded
+from nearkin.text import digits_to_show, rounded
 from nearkin.tree.conditions import Condition, Members, Range, word
 from nearkin.tree.routing import LEAF, Routes, starts_of
 
@@ -140,7 +140,10 @@ class Tree:
 
     def verdict(self, node: Node) -> str:
         """The prediction, in words."""
-        return rounded(node.outcome.prediction) if self.classes is None else word(self.prediction(node))
+        prediction, root = self.prediction(node), self.nodes[0].outcome
+        if isinstance(root, Mix):
+            return word(prediction)
+        return rounded(prediction, digits_to_show(prediction, root.deviation, 6))
 
     @staticmethod
     def evidence(node: Node) -> str:
