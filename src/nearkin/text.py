@@ -48,7 +48,10 @@ def digits_to_show(amount: float, gap: float, fewest: int) -> int:
 
 def shares_in_words(shares: Mapping[Any, float], most: int = 5) -> str:
     """The first few, as in `area 61%, floor 20% and 3 more`."""
-    named = [f"{written(name)} {share:.0%}" for name, share in list(shares.items())[:most]]
+    named = [
+        f"{written(name)} {'<1%' if 0 < share <= 0.005 else format(share, '.0%')}"
+        for name, share in list(shares.items())[:most]
+    ]
     return ", ".join(named) + (f" and {len(shares) - len(named):,} more" if len(shares) > len(named) else "")
 
 

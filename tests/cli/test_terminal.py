@@ -49,3 +49,7 @@ def test_notes_appear_once_and_waiting_is_explained_only_on_a_terminal(capsys, m
     out, err = capsys.readouterr()
     assert (out, err.count("a guess")) == ("", 1)
     assert ("compiling" in err) == ("Testing" in err) == on_a_terminal
+
+
+def test_a_small_share_is_not_called_nothing():
+    assert text.shares_in_words({"a": 0.99, "b": 0.003, "c": 0}) == "a 99%, b <1%, c 0%"

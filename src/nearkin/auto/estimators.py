@@ -92,6 +92,7 @@ class AutoKNN(Answering):
                 else (*witnesses.neighbors(queries[row], voters[row], distance),),
                 importances=importances,
                 balanced=self.tuning_.rule.balanced,
+                k=self.n_neighbors_,
             )
             for row, answer in enumerate(answers)
         ]

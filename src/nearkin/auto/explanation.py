@@ -37,6 +37,7 @@ class NeighborExplanation(Answer):
     neighbors: tuple[Neighbor, ...]  # nearest first; none if the answer is the baseline
     importances: dict[str, float]  # the model's, largest first
     balanced: bool  # whether the weights also lean to offset the neighbours' differences
+    k: int  # more rows vote if they tie with the k-th
 
     def __repr__(self) -> str:
         return "\n".join([*self.lines(), *(visible(f"Warning: {warning}") for warning in self.warnings)])
@@ -65,6 +66,8 @@ class NeighborExplanation(Answer):
     def method(self) -> str:
         count = sum(neighbor.count for neighbor in self.neighbors)
         rows = "the nearest row" if count == 1 else f"the {count:,} nearest rows"
+        if count > self.k:
+            rows += f" (k={self.k:,}, and {count - self.k:,} more at the same distance as the last)"
         if self.probabilities is None:
             return f"This is the value of {rows}." if count == 1 else f"This is the weighted mean of {rows}."
         votes = {class_name(label): share for label, share in self.votes.items()}
