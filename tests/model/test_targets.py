@@ -1,3 +1,5 @@
+from datetime import datetime, timedelta
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -31,6 +33,8 @@ def test_labels_come_back_as_they_went_in(column, labels):
         (AutoKNNClassifier, [0.5, 1, 2], "Use a regressor"),
         (AutoKNNRegressor, pl.Series([1, None, 2]), "blank .* position 1"),
         (AutoKNNRegressor, ["a", "b", "c"], "use a classifier"),
+        (AutoKNNRegressor, pd.to_timedelta([1, 2, 3], "D"), "durations"),
+        (AutoKNNRegressor, [timedelta(1)] * 3, "durations"),
         (AutoKNNRegressor, [1, np.inf, 2], "infinity"),
         (AutoKNNRegressor, [1, 2], "3 rows, but y has 2"),
         (AutoKNNRegressor, np.ones((3, 2)), "one column"),
@@ -62,3 +66,11 @@ def test_the_task_is_guessed_from_the_target(values, task):
 )
 def test_the_reason_for_a_task_stays_short(values, span):
     assert guess_task(np.array(values)).reason == f"whole numbers from {span}"
+
+
+@pytest.mark.parametrize("unit", ["s", "ns"])
+def test_classes_that_are_dates_are_shown_as_dates(unit):
+    days = pd.Series(pd.to_datetime(["2020-01-01", "2021-01-01", "2021-01-01"]).as_unit(unit))
+    model = AutoKNNClassifier(1).fit(X, days)
+    assert model.explain(X)[0].prediction == datetime(2020, 1, 1)
+    assert model.score(X, days) == 1

@@ -3,6 +3,7 @@
 import logging
 from abc import ABC, abstractmethod
 from dataclasses import replace
+from datetime import timedelta
 from typing import Any, Self
 
 import numpy as np
@@ -80,6 +81,8 @@ def _target_among(table: RawTable, name: str, target: np.ndarray, besides: set[i
 class TableClassifier(ClassifierMixin, TableModel):
     def _encode_target(self, target: np.ndarray) -> np.ndarray:
         """Positions in `classes_`."""
+        if target.dtype.kind in "mM" and np.datetime_data(target.dtype)[0] == "ns":
+            target = target.astype(f"{target.dtype.kind}8[us]")  # else Python gets them as whole numbers
         try:
             classes, codes = distinct_and_codes(target)
         except TypeError:
@@ -97,6 +100,8 @@ class TableClassifier(ClassifierMixin, TableModel):
 
 class TableRegressor(RegressorMixin, TableModel):
     def _encode_target(self, target: np.ndarray) -> np.ndarray:
+        if isinstance(target[0], timedelta | np.timedelta64):
+            raise InputError("y holds durations. Convert it to numbers in the unit you want, such as days.")
         cells = read_cells("y", target, None, categorical=False)
         if cells.kind is not Kind.NUMBER and target.dtype != bool:
             raise InputError("y does not hold numbers. Convert it, or use a classifier.")
