@@ -39,3 +39,9 @@ def test_duplicates_across_the_split_are_counted():
     table, target = table.drop("id")[rows], rent.to_numpy()[rows]
     (warning,) = find_leaks(table, target, folds(target, stratify=False, seed=None))
     assert warning.startswith("6 tested rows (11.3%) had a duplicate")
+
+
+def test_a_short_and_wide_table_of_noise_is_no_leak():
+    for seed in range(10):
+        random = np.random.default_rng(seed)
+        assert leaks(random.normal(size=(20, 300)), random.integers(2, size=20)) == []

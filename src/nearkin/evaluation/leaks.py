@@ -57,8 +57,10 @@ def _restating(columns: Sequence[np.ndarray], target: np.ndarray) -> Iterator[in
             steps = np.maximum(steps - 1, 0)
         return np.minimum(steps[1:], steps[:-1])
 
-    by_chance = mismatches(ranks)
-    if np.count_nonzero(by_chance) >= _FEWEST_MISMATCHES:
+    by_chance, shares = mismatches(ranks), np.bincount(ranks) / len(ranks)
+    expected = (len(ranks) - 2) * (shares * (1 - shares) ** 2).sum()  # rows unlike both of those beside them
+    # Each further mismatch makes a lucky column about e times rarer, and each column is one more try.
+    if expected >= _FEWEST_MISMATCHES + np.log(len(columns)):
         for index, values in enumerate(columns):
             if (
                 mismatches(ranks[np.argsort(values[sample], kind="stable")]).sum()
