@@ -220,3 +220,25 @@ def test_targets_that_differ_only_in_late_digits_are_printed_apart(nearkin, csv_
     for command in (("predict", data, new), ("explain", data, new), ("tree", data)):
         shown = nearkin(*command, "--max-leaves", 2).out
         assert low in shown and high in shown
+
+
+def test_codes_that_were_read_as_categories_are_not_questioned(nearkin, csv_file, tmp_path):
+    data = csv_file("zip,grade,y", *(f"0{row % 3}1,{row % 4},{'ab'[row % 2]}" for row in range(12)))
+    for command, *rest in (
+        ["evaluate"],
+        ["outliers"],
+        ["tree"],
+        ["plot", "--regions", "-o", tmp_path / "p.svg"],
+    ):
+        outcome = nearkin(command, data, "--categorical", "grade", *rest)
+        assert outcome.status == 0 and "Convert" not in outcome.err
+
+
+def test_outliers_regresses_true_and_false_as_other_commands_do(nearkin, csv_file):
+    data = csv_file("x,ok", *(f"{row * 2},{row > 20 or row == 5}" for row in range(40)))
+    found = nearkin("outliers", data, "--target", "ok", "--task", "regression", "--json").json["outliers"]
+    assert next(odd["row"] for odd in found if odd["kind"] == "target") == 6
+
+
+def test_top_is_not_suggested_to_one_who_passed_it(nearkin, csv_file):
+    assert "None is odd at all." in nearkin("outliers", csv_file("x", *[1, 5] * 4), "--top", 2).out

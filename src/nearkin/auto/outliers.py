@@ -95,6 +95,9 @@ def _as_target(cells: Cells, task: str | None) -> Cells:
         raise InputError(f"The task must be classification or regression, not {quoted(task)}.")
     if len(cells.filled) < 3:
         raise InputError(f"{quoted(cells.name)} has fewer than 3 values. Pick another target.")
+    if cells.truth and task == REGRESSION:
+        numbers = (np.array(cells.labels) == "true").astype(np.int64)
+        return Cells(cells.name, Kind.NUMBER, numbers[cells.filled], cells.blank)
     if cells.kind is Kind.CATEGORY and task == REGRESSION:
         raise InputError(f"Regression needs numbers, but {quoted(cells.name)} holds categories.")
     if task is None and cells.kind is Kind.NUMBER:

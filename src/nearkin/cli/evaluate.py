@@ -90,7 +90,9 @@ def evaluate(
 
     recipe = Recipe(model, k, scale, p, weights, max_depth, max_leaves, criterion, prune)
     names = [model] if model else ["knn", "tree"]
-    models = {name: recipe.build(name, problem.task.value, trial.features.columns) for name in names}
+    models = {
+        name: recipe.build(name, problem.task.value, trial.features.columns, problem.table) for name in names
+    }
     tests = len(models) * sum(len(split.test) for split in trial.splits)
     study = reports.evaluate.EvaluationReport(page, problem, trial) if page else None
     examine = study.diagnosis.examine if study else None

@@ -43,7 +43,7 @@ def outliers(
     """
     from nearkin.auto import find_outliers
     from nearkin.cli import reports
-    from nearkin.cli.problem import pose_problem
+    from nearkin.cli.problem import pose_problem, text_columns
     from nearkin.table import load_table
 
     page = reports.reserve(report, [data])
@@ -59,7 +59,10 @@ def outliers(
     with terminal.progress_bar("Comparing", table.frame.height * (2 if problem else 1)) as advance:
         frame = table.frame[[*features, target] if target else features]
         task = problem.task.value if problem else None
-        found = find_outliers(frame, target, top=top, task=task, keep=features, progress=advance)
+        texts = text_columns(table, features)
+        found = find_outliers(
+            frame, target, top=top, task=task, categorical=texts, keep=features, progress=advance
+        )
 
     if page:
         reports.outliers.write(page, table, features, target, task, found, notes, forced=top is not None)
@@ -73,7 +76,9 @@ def outliers(
         terminal.print_json({"outliers": entries, "notes": notes})
         return
     lonely, odd_targets = ([odd for odd in found if odd.kind == kind] for kind in ("features", "target"))
-    _print(table, lonely, "Rows far from all others (score: times the usual distance to the nearest rows)")
+    _print(
+        table, lonely, "Rows far from all others (score: times the usual distance to the nearest rows)", top
+    )
     terminal.say()
     if target is None:
         terminal.say("--target COL also finds rows whose value in COL is at odds with comparable rows.")
@@ -83,13 +88,16 @@ def outliers(
             table,
             odd_targets,
             f"Rows whose {quoted(target)} is at odds with comparable rows (score: {score})",
+            top,
         )
 
 
-def _print(table: "Table", found: list["Outlier"], title: str) -> None:
+def _print(table: "Table", found: list["Outlier"], title: str, top: int | None) -> None:
     terminal.say(title)
     if not found:
-        terminal.say("None stands out. --top N lists the N oddest all the same.")
+        terminal.say(
+            "None is odd at all." if top else "None stands out. --top N lists the N oddest all the same."
+        )
         return
     ids = [
         table.frame[column.name]

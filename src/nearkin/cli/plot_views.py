@@ -37,7 +37,7 @@ class Subject:
         names = (None if name is None else self.table.column(name).name for name in (x, y))
         across, up = choosing.choose_pair(self.data, *names)
         inputs = [each.name for each in (across, up) if each is not self.data.target]
-        model = recipe and recipe.build(recipe.name, self.task or CLASSIFICATION, inputs)
+        model = recipe and recipe.build(recipe.name, self.task or CLASSIFICATION, inputs, self.table)
         axes = scatter.draw_scatter(new_axes(), self.data, across, up, model, _in_words, resize=True)
         shown = f"{quoted(up.name)} against {quoted(across.name)}"
         if (x is None or y is None) and len(self.data.given_features or ()) > 2:

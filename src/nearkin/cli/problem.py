@@ -61,6 +61,11 @@ def rows_with_target(table: Table, target: str) -> np.ndarray:
     return rows
 
 
+def text_columns(table: Table, names: list[str]) -> list[str]:
+    types = table.frame.schema
+    return [name for name in names if types.get(name) == pl.String]
+
+
 def left_out(table: Table, target: str) -> tuple[str, ...]:
     blank = table.frame[target].is_null().arg_true() + 1
     if blank.is_empty():

@@ -10,10 +10,11 @@ from nearkin.auto import AutoKNNClassifier, AutoKNNRegressor
 from nearkin.auto.estimators import AutoKNN
 from nearkin.auto.rows import read_captions
 from nearkin.cli import terminal
-from nearkin.cli.problem import Problem, rows_with_target
+from nearkin.cli.problem import Problem, rows_with_target, text_columns
 from nearkin.errors import InputError
 from nearkin.model.gate import RawTable
 from nearkin.model.task import CLASSIFICATION
+from nearkin.table import Table
 from nearkin.table.names import unique_names
 from nearkin.text import written
 from nearkin.tree import ID3Classifier, TreeClassifier, TreeRegressor
@@ -66,16 +67,17 @@ class Recipe:
             )
         return self.model or ("tree" if self.flags("tree") else "knn")
 
-    def build(self, name: str, task: str, features: list[str]) -> AutoKNN | TreeModel:
-        """What to ignore was decided on reading the whole table; the model may not decide otherwise."""
+    def build(self, name: str, task: str, features: list[str], table: Table) -> AutoKNN | TreeModel:
+        """Kinds and what to ignore were decided on reading the table; the model may not question them."""
         classifying = task == CLASSIFICATION
+        decided: dict[str, Any] = {"keep": features, "categorical": text_columns(table, features) or None}
         if name == "knn":
             return (AutoKNNClassifier if classifying else AutoKNNRegressor)(
                 self.k or "auto",
                 scale=self.scale or "learned",
                 p=self.p,
                 weights=self.weights or "auto",
-                keep=features,
+                **decided,
             )
         if not classifying and (name == "id3" or self.criterion):
             cause, remedy = ("ID3", "Pass --model tree") if name == "id3" else ("--criterion", "Leave it out")
@@ -84,16 +86,16 @@ class Recipe:
                 f"{remedy}, or pass --task classification to treat each value as a class."
             )
         if name == "id3":
-            return ID3Classifier(keep=features)
+            return ID3Classifier(**decided)
         given = {option: value for option in _OPTIONS["tree"] if (value := getattr(self, option)) is not None}
-        return (TreeClassifier if classifying else TreeRegressor)(**given, keep=features)
+        return (TreeClassifier if classifying else TreeRegressor)(**given, **decided)
 
     def fit(self, problem: Problem, features: list[str]) -> AutoKNN | TreeModel:
         table, task = problem.table, problem.task.value
         rows = rows_with_target(table, problem.target.value)
         target = table.frame[problem.target.value].gather(rows)
         with terminal.progress_bar("Learning"):
-            model = self.build(self.name, task, features)
+            model = self.build(self.name, task, features, table)
             model.fit(table.frame[features][rows], _as_classes(target) if task == CLASSIFICATION else target)
         if isinstance(model, TreeModel):
             return model

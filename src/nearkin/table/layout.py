@@ -133,7 +133,8 @@ def _names(body: Cells, written: list[str | None], given: Sequence[str]) -> list
     if given and len(given) != len(written):
         raise InputError(
             f"--names gives {counted(len(given), 'name')}, "
-            f"but {body.source} has {counted(len(written), 'column')}."
+            f"but {body.source} has {counted(len(written), 'column')}.\n"
+            "Name every column, the target too."
         )
     if given or not body.has_header:
         return unique_names(given) or numbered_names(len(written))
