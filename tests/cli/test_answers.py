@@ -186,3 +186,59 @@ def test_ctrl_c_ends_quietly_and_leaves_no_file(tmp_path):
         assert "Traceback" not in process.stderr.read()
     assert process.returncode == 130
     assert [file.name for file in tmp_path.iterdir()] == ["wide.parquet"]
+
+
+@pytest.mark.parametrize(
+    ("cell", "option", "typed", "read"),
+    [
+        ("{}", "--blank=-999", "-999.0", None),
+        ("v{}", "--blank=unknown", "unknown", None),
+        ("2023-01-1{}", "--blank=1900-01-01", "1900-01-01", None),
+        ("23/04/0{}", "--dates=%y/%m/%d", "23/04/05", "2023-04-05"),
+        ("03/0{}/23", "--dates=%m/%d/%y", "03/04/23", "2023-03-04"),
+        ("2023030{}", "--dates=%Y%m%d", "20230304", "2023-03-04"),
+        ("2023030{}", "--dates=%Y%m%d", "2023-03-04", "2023-03-04"),
+    ],
+)
+def test_a_saved_model_reads_new_rows_with_the_options_of_its_table(
+    nearkin, csv_file, tmp_path, cell, option, typed, read
+):
+    data = csv_file("x,y", *(f"{cell.format(row % 4 + 1)},{'ab'[row % 2]}" for row in range(12)))
+    assert nearkin("fit", data, option, "-o", tmp_path / "m.nearkin").status == 0
+    found = nearkin("explain", tmp_path / "m.nearkin", f"x={typed}", "--json").json["explanations"]
+    assert found[0]["values"] == {"x": read}
+    assert found == nearkin("explain", data, f"x={typed}", option, "--json").json["explanations"]
+
+
+@pytest.mark.parametrize("base", [40.71, 1_000_000])
+def test_targets_that_differ_only_in_late_digits_are_printed_apart(nearkin, csv_file, base):
+    data = csv_file(
+        "x,y", *(f"{row * 2},{base + row // 10 * 0.003 + row % 2 * 0.0002:.4f}" for row in range(20))
+    )
+    new = csv_file("x", 4, 34, name="new.csv")
+    low, high = f"{base + 0.0001:,.4f}", f"{base + 0.0031:,.4f}"
+    for command in (("predict", data, new), ("explain", data, new), ("tree", data)):
+        shown = nearkin(*command, "--max-leaves", 2).out
+        assert low in shown and high in shown
+
+
+def test_codes_that_were_read_as_categories_are_not_questioned(nearkin, csv_file, tmp_path):
+    data = csv_file("zip,grade,y", *(f"0{row % 3}1,{row % 4},{'ab'[row % 2]}" for row in range(12)))
+    for command, *rest in (
+        ["evaluate"],
+        ["outliers"],
+        ["tree"],
+        ["plot", "--regions", "-o", tmp_path / "p.svg"],
+    ):
+        outcome = nearkin(command, data, "--categorical", "grade", *rest)
+        assert outcome.status == 0 and "Convert" not in outcome.err
+
+
+def test_outliers_regresses_true_and_false_as_other_commands_do(nearkin, csv_file):
+    data = csv_file("x,ok", *(f"{row * 2},{row > 20 or row == 5}" for row in range(40)))
+    found = nearkin("outliers", data, "--target", "ok", "--task", "regression", "--json").json["outliers"]
+    assert next(odd["row"] for odd in found if odd["kind"] == "target") == 6
+
+
+def test_top_is_not_suggested_to_one_who_passed_it(nearkin, csv_file):
+    assert "None is odd at all." in nearkin("outliers", csv_file("x", *[1, 5] * 4), "--top", 2).out
