@@ -45,3 +45,10 @@ def test_a_short_and_wide_table_of_noise_is_no_leak():
     for seed in range(10):
         random = np.random.default_rng(seed)
         assert leaks(random.normal(size=(20, 300)), random.integers(2, size=20)) == []
+
+
+def test_a_short_table_shows_an_exact_restatement():
+    target = np.arange(16) % 2
+    table = {"noise": np.random.default_rng(0).normal(size=16), "verdict": np.array(["no", "yes"])[target]}
+    (warning,) = leaks(pl.DataFrame(table), target)
+    assert warning.startswith('"verdict" alone gives the target')

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
+from scipy.special import gammaln
 
 from nearkin.evaluation.splits import Split
 from nearkin.model.copies import alike_by_chance
@@ -15,6 +16,8 @@ from nearkin.table.wording import counted, listed
 SAMPLE = 20_000  # rows
 _RESTATES = 0.03  # of the mismatch that is left, against rows in random order
 _FEWEST_MISMATCHES = 5  # in random order; with fewer, a column could remove them all by chance
+_MOST_LUCK = 0.001
+_FEWEST_ROWS_A_VALUE = 3
 
 
 def find_leaks(table: Any, target: np.ndarray, splits: Sequence[Split]) -> Iterator[str]:
@@ -57,13 +60,21 @@ def _restating(columns: Sequence[np.ndarray], target: np.ndarray) -> Iterator[in
             steps = np.maximum(steps - 1, 0)
         return np.minimum(steps[1:], steps[:-1])
 
-    by_chance, shares = mismatches(ranks), np.bincount(ranks) / len(ranks)
+    counts = np.bincount(ranks)
+    by_chance, shares = mismatches(ranks).sum(), counts / len(ranks)
     expected = (len(ranks) - 2) * (shares * (1 - shares) ** 2).sum()  # rows unlike both of those beside them
     # Each further mismatch makes a lucky column about e times rarer, and each column is one more try.
-    if expected >= _FEWEST_MISMATCHES + np.log(len(columns)):
-        for index, values in enumerate(columns):
-            if (
-                mismatches(ranks[np.argsort(values[sample], kind="stable")]).sum()
-                <= _RESTATES * by_chance.sum()
-            ):
-                yield index
+    few_mismatches_tell = expected >= _FEWEST_MISMATCHES + np.log(len(columns))
+    is_shared = counts.mean() >= _FEWEST_ROWS_A_VALUE  # else rows entered twice would be groups
+    grouping_tells = is_shared and _chance_of_grouping(counts) * len(columns) < _MOST_LUCK
+    for index, values in enumerate(columns):
+        ordered = ranks[np.argsort(values[sample], kind="stable")]
+        if (few_mismatches_tell and mismatches(ordered).sum() <= _RESTATES * by_chance) or (
+            grouping_tells and np.count_nonzero(np.diff(ordered)) < len(counts)
+        ):
+            yield index
+
+
+def _chance_of_grouping(counts: np.ndarray) -> float:
+    """That a random order puts the rows of each target together. On a short table, nothing less tells."""
+    return float(np.exp(gammaln(len(counts) + 1) + gammaln(counts + 1).sum() - gammaln(counts.sum() + 1)))
