@@ -29,6 +29,12 @@ def test_lenses_as_a_dictionary(nearkin):
     assert list(nearkin("tree", "sample:lenses", "--format", "dict").json) == ["tearRate"]
 
 
+def test_json_is_an_object_even_for_one_leaf(nearkin, tmp_path):
+    (data := tmp_path / "three.csv").write_text("area,rent\n50,500\n60,600\n80,700\n")
+    assert nearkin("tree", data, "--format", "dict").json == 600
+    assert nearkin("tree", data, "--format", "dict", "--json").json["leaves"] == 1
+
+
 def test_gains_are_shown_as_a_student_works_them_out(nearkin):
     shown = nearkin("tree", "sample:lenses", "--model", "id3", "--gains").out
     assert all(

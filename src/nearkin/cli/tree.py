@@ -88,7 +88,7 @@ def tree(
         terminal.tell(f"Wrote the tree to {output}.")
     if page:
         reports.tree.write(page, fitted, notes)
-    if json and view != "dict":
+    if json and (view != "dict" or fitted.get_n_leaves() == 1):  # a lone leaf is a value, not an object
         terminal.print_json(tree_views.as_json(fitted, view, gains) | {"notes": notes})
     elif json or output is None:
         tree_views.print_text(fitted, view, gains)
