@@ -67,6 +67,8 @@ def _restating(columns: Sequence[np.ndarray], target: np.ndarray) -> Iterator[in
     few_mismatches_tell = expected >= _FEWEST_MISMATCHES + np.log(len(columns))
     is_shared = counts.mean() >= _FEWEST_ROWS_A_VALUE  # else rows entered twice would be groups
     grouping_tells = is_shared and _chance_of_grouping(counts) * len(columns) < _MOST_LUCK
+    if not (few_mismatches_tell or grouping_tells):
+        return
     for index, values in enumerate(columns):
         ordered = ranks[np.argsort(values[sample], kind="stable")]
         if (few_mismatches_tell and mismatches(ordered).sum() <= _RESTATES * by_chance) or (
