@@ -14,7 +14,9 @@ def text_of(page):
     return (ROOT / page).read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize(("page", "columns"), [("README.md", "130"), ("docs/command-line.md", "110")])
+@pytest.mark.parametrize(
+    ("page", "columns"), [("README.md", "130"), ("docs/command-line.md", "110"), ("docs/trees.md", "110")]
+)
 def test_the_commands(nearkin, monkeypatch, page, columns):
     monkeypatch.setenv("COLUMNS", columns)
     examples = re.findall(r"```console\n\$ nearkin (.*?)\n(.*?)```", text_of(page), re.DOTALL)
@@ -30,10 +32,9 @@ def test_the_programs(page):
     exec("\n".join(examples), {})
 
 
-def test_the_table_model_examples():
-    failed, attempted = doctest.testfile(
-        str(ROOT / "docs/table-models.md"), module_relative=False, encoding="utf-8"
-    )
+@pytest.mark.parametrize("page", ["docs/table-models.md", "docs/trees.md", "docs/trace.md"])
+def test_the_prompts(page):
+    failed, attempted = doctest.testfile(str(ROOT / page), module_relative=False, encoding="utf-8")
     assert attempted and not failed
 
 

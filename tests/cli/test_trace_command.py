@@ -1,4 +1,3 @@
-import doctest
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -71,5 +70,3 @@ def test_the_manual_is_what_it_prints(nearkin, points):
     assert f"5,5.5\n{nearkin('trace', points, '--query', '5,5.5').out}```" in manual.read_text(
         encoding="utf-8"
     )
-    failed, attempted = doctest.testfile(str(manual), module_relative=False, encoding="utf-8")
-    assert attempted and not failed

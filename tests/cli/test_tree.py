@@ -1,6 +1,5 @@
 """`nearkin tree`, and trees in the other commands."""
 
-import doctest
 import json
 import re
 from pathlib import Path
@@ -29,8 +28,8 @@ def test_lenses_as_a_dictionary(nearkin):
     assert list(nearkin("tree", "sample:lenses", "--format", "dict").json) == ["tearRate"]
 
 
-def test_json_is_an_object_even_for_one_leaf(nearkin, tmp_path):
-    (data := tmp_path / "three.csv").write_text("area,rent\n50,500\n60,600\n80,700\n")
+def test_json_is_an_object_even_for_one_leaf(nearkin, csv_file):
+    data = csv_file("area,rent", "50,500", "60,600", "80,700")
     assert nearkin("tree", data, "--format", "dict").json == 600
     assert nearkin("tree", data, "--format", "dict", "--json").json["leaves"] == 1
 
@@ -147,12 +146,7 @@ def test_control_characters_never_reach_the_terminal_nor_change_the_sql(nearkin,
     assert '"a\x1bb"' in (tmp_path / "tree.sql").read_text()
 
 
-def test_the_manuals_examples(nearkin):
-    path = Path(__file__).parents[2] / "docs" / "trees.md"
-    manual = path.read_text(encoding="utf-8")
-    examples = re.findall(r"```console\n\$ nearkin (.*?)\n(.*?)```", manual, re.DOTALL)
-    assert examples and all(nearkin(*command.split()).out == shown for command, shown in examples)
+def test_the_manuals_working_of_the_gains(nearkin):
+    manual = (Path(__file__).parents[2] / "docs" / "trees.md").read_text(encoding="utf-8")
     (working,) = re.findall(r"```text\n(.*?)```", manual, re.DOTALL)
     assert nearkin("tree", "sample:lenses", "--model", "id3", "--gains").out.startswith(working)
-    failed, attempted = doctest.testfile(str(path), module_relative=False, encoding="utf-8")
-    assert attempted and not failed
