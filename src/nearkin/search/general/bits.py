@@ -1,25 +1,28 @@
-"""Rows of truths, or of any two values, as bits. One instruction compares a word of each of many rows."""
+"""Rows of truths, or of any two values, as bits.
+
+A pair's *overlap* is the number of set bits that they share. Rows are sorted by how many bits they have set,
+so a limit tells the least overlap that a block's rows need. Only those that have it are decided.
+"""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearkin.native.emit import Memory, Value, Variable, constant, steps, when
-from nearkin.native.target import HAS_BIT_COUNT, VECTOR_BITS
+from nearkin.native.emit import Value, Variable, so_long_as, steps, when
 from nearkin.native.threads import each
-from nearkin.native.vectors import bit_count, low_bits, minimum, on_stack, set_bits
-from nearkin.search.arrays import aligned_empty, as_rows, cached_slices, spread_sample
+from nearkin.native.vectors import bit_count, lane_numbers, low_bits, lowest_bit, maximum, minimum, set_bits
+from nearkin.search.arrays import as_rows, cached_slices, spread_sample
 from nearkin.search.copies import Copies, merge_copies
 from nearkin.search.general.base import IndexSpec
+from nearkin.search.general.planes import BLOCK, Columns, Overlaps, planes_of
 from nearkin.search.index import Index
 from nearkin.search.metrics.formula import ratio
 from nearkin.search.metrics.packed import as_packed
 from nearkin.search.metrics.ratios import JACCARD, Hamming, Truths
-from nearkin.search.panels import PANEL_BYTES, Panels
+from nearkin.search.panels import Panels
 from nearkin.search.stored import row_of
 
-_BLOCK = VECTOR_BITS // 8  # rows compared at once: four vectors
-_BYTE_COUNTS = 31  # so many words' bits can be counted in bytes
+_TRIED = 16  # overlaps at a time, in the search for the least that will do
 
 
 class Bits(NamedTuple):
@@ -34,14 +37,14 @@ def packed(rows: np.ndarray, metric: Any, threads: int) -> Bits | None:
     sample, is_truths = rows[spread_sample(len(rows), min(len(rows), 64))], isinstance(metric, Truths)
     low, high = sample.min(), sample.max()
     values = np.array((0, 1) if is_truths or (low == high and low in (0, 1)) else (low, high), rows.dtype)
-    if not is_truths and not ((sample == low) | (sample == high)).all():
+    if not is_truths and (values[0] == values[1] or not ((sample == low) | (sample == high)).all()):
         return None
-    words = np.empty((len(rows), -(-rows.shape[1] // 32)), np.uint32)
+    words = np.empty((len(rows), -(-rows.shape[1] // 64)), np.int64)
 
     def pack(part: slice) -> bool:
         is_set = rows[part] != values[0]
         words[part] = _words(is_set)
-        return np.array_equal(is_set, rows[part] == values[1])
+        return np.count_nonzero(is_set) == np.count_nonzero(rows[part] == values[1])
 
     if all(each(pack, cached_slices(rows, threads), threads)):
         return Bits(words, rows.shape[1], values, None)
@@ -49,79 +52,94 @@ def packed(rows: np.ndarray, metric: Any, threads: int) -> Bits | None:
 
 
 def _words(truths: np.ndarray) -> np.ndarray:
-    padded = np.zeros((len(truths), -(-truths.shape[1] // 32) * 32), bool)
-    padded[:, : truths.shape[1]] = truths
-    return np.packbits(padded).view(np.uint32).reshape(len(truths), padded.shape[1] // 32)
+    if truths.shape[1] % 8:
+        return _packed_words(np.packbits(truths, axis=1))
+    return _packed_words(np.packbits(truths).reshape(len(truths), truths.shape[1] // 8))  # twice as quick
+
+
+def _packed_words(rows: np.ndarray) -> np.ndarray:
+    if spare := -rows.shape[1] % 8:
+        rows = np.hstack([rows, np.zeros((len(rows), spare), np.uint8)])
+    return np.ascontiguousarray(rows).view(np.int64)
 
 
 def _counts(words: np.ndarray) -> np.ndarray:
-    return np.einsum("ij->i", np.bitwise_count(words), dtype=np.int32)
+    return np.einsum("ij->i", np.bitwise_count(words.view(np.uint64)), dtype=np.int32)
 
 
 class _Queries(NamedTuple):
-    """A pair's *overlap* is the number of bits in `(row ^ flips) & masks`.
-
-    For the boolean family that is the truths that both hold, and `counts` is the query's truths. For Hamming
-    it is the mismatches, but for `counts` more in columns where the query holds neither of the rows' values.
-    """
-
-    flips: Any
-    masks: Any
+    words: Any
+    others: Any  # where a query holds neither of the rows' values: as if it were clear, and every row set
     counts: Any
+    columns: Columns
 
     @classmethod
-    def of_truths(cls, words: np.ndarray) -> "_Queries":
-        return cls(np.zeros_like(words), words, _counts(words))
+    def of(cls, words: np.ndarray, others: np.ndarray | None = None) -> "_Queries":
+        counts = _counts(words)
+        return cls(
+            words, np.zeros_like(words) if others is None else others, counts, Columns.of(words, counts)
+        )
 
 
 class _Blocks(NamedTuple):
-    words: Any  # [block, word, _BLOCK]
-    counts: Any  # the set bits at each position
+    words: Any  # [row, word]
+    planes: Any
+    counts: Any  # the set bits at each position, rising
     rows: Any  # the row at each position
     width: Any
     metric: Any
     copies: Copies
 
     def search(self, start: Value, stop: Value, queries: _Queries, collector: Any, query: Value) -> None:
-        def fraction(overlap: Value, in_row: Value, dtype: type) -> tuple[Value, Value]:
-            return self.metric.fraction(
-                overlap, in_row, queries.counts[query], self.width.to(np.int32), dtype
-            )
-
-        for first in steps(start, stop, _BLOCK):
-            overlaps = self._overlaps(first, row_of(queries.flips, query), row_of(queries.masks, query))
-            part, whole = fraction(overlaps, self.counts.load(first, _BLOCK), np.float32)
-            # Each side has a few roundings of 2**-24, as it only adds and multiplies counts. No distance
-            # reaches 2**31, and a finite limit keeps 0 times it from being NaN.
-            furthest = (minimum(collector.limit(query), 2**31) * (1 + 2.0**-20)).to(np.float32)
-            survivors = (part <= whole * furthest).bits() & low_bits(stop - first)
-            with when(survivors.differs(0), likely=False):
-                spilt = on_stack(np.int32, _BLOCK)
-                spilt[0] = overlaps
-                for lane in set_bits(survivors):
-                    distance = ratio(*fraction(spilt[lane], self.counts[first + lane], np.float64))
-                    collector.offer(query, distance, self.rows[first + lane].to(np.int64), self.copies)
+        in_query = queries.counts[query]
+        most = minimum(self.counts[stop - 1], in_query).to(np.int64)
+        least = Variable(self._least_overlap(self.counts[start], in_query, most, collector.limit(query)))
+        with when(least.value <= most):
+            overlaps = Overlaps(self.planes, start / BLOCK, queries.columns, query)
+            passes = Variable(overlaps.at_least(least.value))
+            waiting = Variable(passes.value.differs(0).bits() & low_bits((stop - start + 63) >> 6))
+            with so_long_as(lambda: waiting.value.differs(0)):
+                lane, limit = lowest_bit.emit(waiting.value), collector.limit(query)
+                first = start + 64 * lane
+                for bit in set_bits(passes.value[lane] & low_bits(stop - first)):
+                    row = self.rows[first + bit].to(np.int64)
+                    collector.offer(query, self._distance(row, queries, query), row, self.copies)
                 collector.settle(query)
+                waiting.value &= waiting.value - 1
+                with when(waiting.value.differs(0) & (collector.limit(query) < limit)):
+                    least.value = self._least_overlap(
+                        self.counts[first], in_query, most, collector.limit(query)
+                    )
+                    passes.value = overlaps.at_least(least.value)
+                    waiting.value &= passes.value.differs(0).bits()
 
-    def _overlaps(self, first: Value, flips: Memory, masks: Memory) -> Value:
-        count = flips.shape[0]
-        block, overlaps = self.words.after(first * count), Variable(constant(0, np.uint32, _BLOCK))
+    def _least_overlap(self, fewest: Value, in_query: Value, most: Value, limit: Value) -> Value:
+        """No row with `fewest` set bits or more is within the limit with less. Past `most`, none is at all.
 
-        def shared(word: Value) -> Value:
-            return (block.load(word * _BLOCK, _BLOCK) ^ flips[word]) & masks[word]
+        At the same overlap, a row that has fewer bits set is no further under any of the metrics.
+        """
+        # Each side has a few roundings of 2**-24, as it only adds and multiplies counts. No distance
+        # reaches 2**31, and a finite limit keeps 0 times it from being NaN.
+        furthest = (minimum(limit, 2**31) * (1 + 2.0**-20)).to(np.float32)
+        first, passes = Variable(-_TRIED), Variable(0)
+        with so_long_as(lambda: passes.value.equals(0)):
+            first.value += _TRIED
+            tried = lane_numbers(_TRIED) + first.value.to(np.int32)
+            part, whole = self._fraction(tried, maximum(tried, fewest), in_query, np.float32)
+            passes.value = ((part <= whole * furthest) | (tried > most.to(np.int32))).bits()
+        return first.value + lowest_bit.emit(passes.value)
 
-        if HAS_BIT_COUNT:
-            for word in steps(0, count):
-                overlaps.value += bit_count(shared(word))
-            return overlaps.value.view(np.int32)
-        for run in steps(0, count, _BYTE_COUNTS):  # bytes are counted by a table, and words only through them
-            in_bytes = Variable(constant(0, np.uint8, 4 * _BLOCK))
-            for word in steps(run, minimum(run + _BYTE_COUNTS, count)):
-                in_bytes.value += bit_count(shared(word).view(np.uint8))
-            in_words = in_bytes.value.view(np.uint32)
-            halves = (in_words & 0xFF00FF) + ((in_words >> 8) & 0xFF00FF)
-            overlaps.value += (halves & 0xFFFF) + (halves >> 16)
-        return overlaps.value.view(np.int32)
+    def _distance(self, row: Value, queries: _Queries, query: Value) -> Value:
+        words, asked, others = row_of(self.words, row), *(row_of(table, query) for table in queries[:2])
+        both, in_row = Variable(0), Variable(0)
+        for word in steps(0, words.shape[0]):
+            both.value += bit_count(words[word] & asked[word])
+            in_row.value += bit_count(words[word] | others[word])
+        counts = both.value.to(np.int32), in_row.value.to(np.int32), queries.counts[query]
+        return ratio(*self._fraction(*counts, np.float64))
+
+    def _fraction(self, both: Value, in_row: Value, in_query: Value, dtype: type) -> tuple[Value, Value]:
+        return self.metric.fraction(both, in_row, in_query, self.width.to(np.int32), dtype)
 
 
 class BitIndex(Index):
@@ -129,15 +147,15 @@ class BitIndex(Index):
     _largest_batch, _full_pass = 512, 16
 
     def __init__(self, bits: Bits, spec: IndexSpec) -> None:
-        (self.size, count), self.width, self._bits = bits.words.shape, bits.width, bits
-        rows, copies = merge_copies(bits.words)
-        padded = np.append(rows, rows[-1:].repeat(-len(rows) % _BLOCK))
-        words = bits.words.take(padded, axis=0)
-        blocks = aligned_empty((len(padded) // _BLOCK, count, _BLOCK), np.uint32)
-        blocks[:] = words.reshape(-1, _BLOCK, count).swapaxes(1, 2)
-        self._blocks = _Blocks(blocks, _counts(words), rows, self.width, spec.metric, copies)
-        self._panels = Panels.of(len(rows), _BLOCK * max(1, PANEL_BYTES // (4 * _BLOCK * (count + 1))))
-        self._few_queries, self._brief_batch = max(1, 2**21 // bits.words.size), 2**29 // bits.words.size
+        self.size, self.width, self._bits = len(bits.words), bits.width, bits
+        (rows, copies), counts = merge_copies(bits.words), _counts(bits.words)
+        narrow = counts[rows].astype(np.min_scalar_type(counts.max()))  # NumPy sorts 16 bits by radix
+        rows = rows[np.argsort(narrow, kind="stable")]
+        planes = planes_of(bits.words, rows, spec.threads)
+        self._blocks = _Blocks(bits.words, planes, counts[rows], rows, self.width, spec.metric, copies)
+        self._panels = Panels.of(len(rows), BLOCK)
+        self._brief_batch = 2**29 // planes.size
+        self._few_queries = max(1, min(2**21 // planes.size, self._largest_batch))
 
     def rows(self) -> np.ndarray:
         words, width, values, rows = self._bits
@@ -151,6 +169,9 @@ class BitIndex(Index):
         self._blocks.metric.check(points, "queries")
         return points
 
+    def _query_cells(self) -> int:
+        return self._blocks.planes.shape[1]
+
     def _batch(self, points: np.ndarray) -> np.ndarray:
         return points
 
@@ -159,10 +180,10 @@ class BitIndex(Index):
 
     def _queries(self, points: np.ndarray) -> _Queries:
         if isinstance(self._blocks.metric, Truths):
-            return _Queries.of_truths(_words(points != 0))
+            return _Queries.of(_words(points != 0))
         clear, value = self._bits.values
-        flips, masks = _words(points != clear), _words((points == clear) | (points == value))
-        return _Queries(flips, masks, self.width - _counts(masks))
+        is_set = points == value
+        return _Queries.of(_words(is_set), _words((points != clear) & ~is_set))
 
     def _search(self, points: np.ndarray, collector: Any, stop: np.ndarray) -> None:
         kind = type(self._blocks.metric)
@@ -173,8 +194,7 @@ class PackedBitIndex(BitIndex):
     """The same scan, of rows and queries that come packed."""
 
     def __init__(self, rows: np.ndarray, spec: IndexSpec) -> None:
-        self._is_tanimoto = spec.metric.is_tanimoto
-        metric = Truths(JACCARD) if self._is_tanimoto else Hamming()
+        metric = Truths(JACCARD) if spec.metric.is_tanimoto else Hamming()
         bits = Bits(_packed_words(rows), rows.shape[1], np.arange(2), rows)
         super().__init__(bits, spec._replace(metric=metric))
         # Hamming's share of one column is its count. Jaccard makes no use of the width.
@@ -186,13 +206,4 @@ class PackedBitIndex(BitIndex):
         return points
 
     def _queries(self, points: np.ndarray) -> _Queries:
-        words = _packed_words(points)
-        if self._is_tanimoto:
-            return _Queries.of_truths(words)
-        return _Queries(words, np.full_like(words, 2**32 - 1), np.zeros(len(words), np.int32))
-
-
-def _packed_words(rows: np.ndarray) -> np.ndarray:
-    if spare := -rows.shape[1] % 4:
-        rows = np.hstack([rows, np.zeros((len(rows), spare), np.uint8)])
-    return np.ascontiguousarray(rows).view(np.uint32)
+        return _Queries.of(_packed_words(points))

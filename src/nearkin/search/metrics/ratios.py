@@ -39,9 +39,9 @@ class Hamming(Formula, NoParameters):
             differing += cell(row, column) != query[column]
         return differing / len(query)
 
-    def fraction(self, mismatches: Value, in_row: Value, more: Value, width: Value, dtype: type) -> tuple:
+    def fraction(self, both: Value, in_row: Value, in_query: Value, width: Value, dtype: type) -> tuple:
         """Emit the two sides of the same quotient, for rows of bits."""
-        return (mismatches + more).to(dtype), width.to(dtype)
+        return (in_row + in_query - 2 * both).to(dtype), width.to(dtype)
 
     def own_distances(self, truths: np.ndarray, width: int) -> float:
         return 0.0
