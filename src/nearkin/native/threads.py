@@ -79,8 +79,9 @@ def _in_dask_task() -> bool:
 
 
 def slices(count: int, threads: int, smallest: int, largest: int) -> list[slice]:
-    """Even parts of `range(count)`: several for each thread, so that all finish together."""
-    parts = max(-(-count // largest), min(4 * threads, count // smallest), 1)
+    """Even parts of `range(count)`: if it is large, several for each thread, so that all finish together."""
+    most = count // smallest
+    parts = max(-(-count // largest), min(threads, most), min(4 * threads, most // 4), 1)
     if parts > threads:
         parts += -parts % threads
     cuts = [count * part // parts for part in range(parts + 1)]

@@ -25,6 +25,7 @@ from nearkin.native.emit import (
     steps,
     subroutine,
     when,
+    where,
 )
 from nearkin.native.vectors import bit_length, maximum, minimum, prefetch
 from nearkin.search.copies import Copies
@@ -127,6 +128,9 @@ class Nearest(NamedTuple):
         state = self._state(query)
         state[_LIMIT] = _optional(self.bounds, query, constant(math.inf, np.float64)).view(np.int64)
         state[_COUNT], state[_DUE], state[_OWN] = constant(0, np.int64), self.k, _own_row(self, query)
+        state[_DUE] += where(
+            self.k > 1, constant(0, np.int64), LANES // 2
+        )  # `offer` keeps such a limit fresh
         for line in self._line(query):
             prefetch(line, self.k)
 
@@ -137,7 +141,11 @@ class Nearest(NamedTuple):
         state = self._state(query)
         with when(distance <= self.limit(query)):
             for each in _with_copies(row, copies, self.k + 1, state[_OWN]):
-                self._held(self._slot(query)).put(state[_COUNT], distance, each)
+                held = self._held(self._slot(query))
+                with when(self.k.equals(1)):
+                    nearer = _lower_limit(state, distance, self.slack)
+                    state[_COUNT] -= (state[_COUNT].equals(1) & (held.distances[0] > nearer)).to(np.int64)
+                held.put(state[_COUNT], distance, each)
                 self._set_count(query, state[_COUNT] + 1)
 
     def offer_block(self, query: Value, distances: Value, rows: Value, chosen: Value) -> None:
@@ -216,12 +224,18 @@ def _capacity(k: Any) -> Any:
     return (_most_held(k) + LARGEST_OFFER + 2 * LANES) & -LANES
 
 
+def _lower_limit(state: Memory, bound: Value, slack: Value) -> Value:
+    """Bring the limit down to just beyond a distance that k rows are within, and return it."""
+    nearer = minimum(bound + abs(bound) * 2.0**-24 + slack, state[_LIMIT].view(np.float64))
+    state[_LIMIT] = nearer.view(np.int64)
+    return nearer
+
+
 @subroutine()
 def _thin_out(state: Memory, held: Pairs, spare: Pairs, k: Value, slack: Value, patience: Value) -> None:
     """Drop the pairs that at least k others come before. The room to sort follows `spare`."""
-    bound = bound_on_kth(held.distances, state[_COUNT], k)
-    nearer = minimum(bound + abs(bound) * 2.0**-24 + slack, state[_LIMIT].view(np.float64))
-    state[_LIMIT], state[_COUNT] = nearer.view(np.int64), keep_within(held, state[_COUNT], nearer)
+    nearer = _lower_limit(state, bound_on_kth(held.distances, state[_COUNT], k), slack)
+    state[_COUNT] = keep_within(held, state[_COUNT], nearer)
     with when(state[_COUNT] > k + (k >> 1) + LARGEST_OFFER, likely=False):  # only rows can break so many ties
         sort_pairs(held, state[_COUNT], spare, spare.rows.after(_capacity(k)))
         spare.copy(k, held)

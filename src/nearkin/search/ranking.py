@@ -10,7 +10,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.native.emit import Memory, Value, Variable, constant, so_long_as, steps, subroutine, when, where
+from nearkin.native.emit import (
+    Memory,
+    Value,
+    Variable,
+    constant,
+    either,
+    so_long_as,
+    steps,
+    subroutine,
+    when,
+    where,
+)
 from nearkin.native.vectors import (
     bit_count,
     bit_length,
@@ -43,10 +54,10 @@ class Pairs(NamedTuple):
         return at + bit_count(chosen)
 
     def copy(self, count: Value, target: "Pairs") -> None:
-        for at in steps(0, count, LANES):
-            inside = _inside(at, count)
-            target.distances.store(at, self.distances.load(at, LANES), inside)
-            target.rows.store(at, self.rows.load(at, LANES, inside).to(target.rows.dtype), inside)
+        for at in steps(0, count & -LANES, LANES):
+            target.put(at, self.distances.load(at, LANES), self.rows.load(at, LANES))
+        for at in steps(count & -LANES, count):
+            target.put(at, self.distances[at], self.rows[at])
 
 
 def _inside(at: Value, count: Value) -> Value:
@@ -58,21 +69,14 @@ def bound_on_kth(distances: Memory, count: Value, k: Value) -> Value:
 
     It is the least of some pivots that passes. Any number is a fair pivot, so they may lie past the end.
     """
-    bound = Variable(constant(math.inf, np.float64, LANES))
-    with when(k.equals(1)):
-        for at in steps(0, count, LANES):
-            found = where(_inside(at, count), distances.load(at, LANES), math.inf)
-            bound.value = minimum(found, bound.value)
-    with when(k > 1):
-        stride = maximum(count >> 2, LANES // 4)
-        quarters = [distances.load(stride * quarter, LANES // 4) for quarter in range(4)]
-        pivots = _joined(_joined(*quarters[:2]), _joined(*quarters[2:]))
-        covered, furthest = Variable(constant(0, np.int64, LANES)), Variable(distances[0])
-        for item in steps(0, count):
-            covered.value = where(pivots >= distances[item], covered.value + 1, covered.value)
-            furthest.value = maximum(distances[item], furthest.value)
-        bound.value = minimum(where(covered.value >= k, pivots, math.inf), furthest.value)
-    return bound.value.fold(minimum)
+    stride = maximum(count >> 2, LANES // 4)
+    quarters = [distances.load(stride * quarter, LANES // 4) for quarter in range(4)]
+    pivots = _joined(_joined(*quarters[:2]), _joined(*quarters[2:]))
+    covered, furthest = Variable(constant(0, np.int64, LANES)), Variable(distances[0])
+    for item in steps(0, count):
+        covered.value = where(pivots >= distances[item], covered.value + 1, covered.value)
+        furthest.value = maximum(distances[item], furthest.value)
+    return minimum(where(covered.value >= k, pivots, math.inf).fold(minimum), furthest.value)
 
 
 def _joined(first: Value, second: Value) -> Value:
@@ -94,11 +98,18 @@ def sorting_room(count: int) -> int:
     return count + 2 * LANES + 2 * (count // _SHORT_RUN + 1)
 
 
-@subroutine()
 def sort_pairs(source: Pairs, count: Value, target: Pairs, room: Memory) -> None:
-    """Write the pairs to `target` in order. `source` is spoilt.
+    """Write the pairs to `target` in order. `source` is spoilt."""
+    with either(count.equals(1)) as (alone, others):
+        with alone:
+            target.put(count - 1, source.distances[0], source.rows[0])
+        with others:
+            _sort_by_keys(source, count, target, room)
 
-    Pairs are sorted by 32-bit keys: a coarse distance, and below it the pair's place. A run that shares a
+
+@subroutine()
+def _sort_by_keys(source: Pairs, count: Value, target: Pairs, room: Memory) -> None:
+    """Sort by 32-bit keys: a coarse distance, and below it the pair's place. A run that shares a
     coarse distance is sorted again, by insertion if it is short, and else by keys for its own narrower range.
     """
     keys, pending = room.view(np.uint32), room.view(np.int32).after(count + 2 * LANES)
@@ -106,10 +117,8 @@ def sort_pairs(source: Pairs, count: Value, target: Pairs, room: Memory) -> None
     with so_long_as(lambda: size.value > 0):
         unsorted, ordered, length = source.after(start.value), target.after(start.value), size.value
         place_bits = maximum(bit_length(length - 1), 4)
-        keys[0] = constant(0, np.uint32)
-        with when(length > 1):
-            _write_keys(unsorted, length, place_bits, keys)
-            _merge_sorted_vectors(keys, length)
+        _write_keys(unsorted, length, place_bits, keys)
+        _merge_sorted_vectors(keys, length)
         for item in steps(0, length):
             place = keys[item].to(np.int64) & ((1 << place_bits) - 1)
             ordered.put(item, unsorted.distances[place], unsorted.rows[place])

@@ -21,7 +21,18 @@ from numba import types
 from numpy.typing import ArrayLike
 
 from nearkin.messages.errors import InputError
-from nearkin.native.emit import Memory, Value, Variable, constant, emitted, steps, subroutine, when, where
+from nearkin.native.emit import (
+    Memory,
+    Value,
+    Variable,
+    constant,
+    either,
+    emitted,
+    steps,
+    subroutine,
+    when,
+    where,
+)
 from nearkin.native.vectors import maximum, minimum, strips
 from nearkin.search.arrays import frozen
 from nearkin.search.stored import cells
@@ -176,13 +187,19 @@ def block_totals(norm: Norm, lanes: int, differences: Callable[[Value], Value]) 
     def terms(column: Value) -> Value:
         return term(norm, differences(column), lambda array: array[column])
 
-    width = norm.weights.shape[0]
-    totals = Variable(constant(0, np.float64, lanes))
-    for first in steps(0, minimum(width, PARTIAL_SUMS)):
-        partial = Variable(terms(first))
-        for column in steps(first + PARTIAL_SUMS, width, PARTIAL_SUMS):
-            partial.value = combine(norm, partial.value, terms(column))
-        totals.value = combine(norm, totals.value, partial.value)
+    width, totals = norm.weights.shape[0], Variable(terms(constant(0, np.int64)))
+    with either(width <= 3) as (narrow, wide):
+        with narrow:
+            for place in (1, 2):
+                with when(width > place):
+                    totals.value = combine(norm, totals.value, terms(constant(place, np.int64)))
+        with wide:
+            totals.value = constant(0, np.float64, lanes)
+            for first in steps(0, minimum(width, PARTIAL_SUMS)):
+                partial = Variable(terms(first))
+                for column in steps(first + PARTIAL_SUMS, width, PARTIAL_SUMS):
+                    partial.value = combine(norm, partial.value, terms(column))
+                totals.value = combine(norm, totals.value, partial.value)
     return totals.value
 
 

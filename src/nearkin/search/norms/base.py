@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from nearkin.native.target import VECTOR_BITS
 from nearkin.search.arrays import MOST_ROWS, as_rows, refuse_wild_values
 from nearkin.search.collectors import Table
 from nearkin.search.copies import NO_COPIES, Copies, merge_copies, restore_copies
@@ -21,7 +22,7 @@ _MOMENT = 2**29  # cells that even a full scan compares in a fraction of a secon
 
 
 def usual_leaf_size(width: int) -> int:
-    return 40 if width <= NARROW else 48
+    return 48 if width > NARROW else 40 if VECTOR_BITS == 512 else 24
 
 
 def slowness(norm: Any) -> int:

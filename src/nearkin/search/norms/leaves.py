@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import types
 
-from nearkin.native.emit import Memory, Value, Variable, emitted, steps, when
+from nearkin.native.emit import Memory, Value, Variable, emitted, so_long_as, steps, when, where
 from nearkin.native.jit import keyed_kernel
 from nearkin.native.target import VECTOR_BITS
-from nearkin.native.vectors import bit_count, minimum, on_stack, set_bits
+from nearkin.native.vectors import bit_count, lane_numbers, lowest_bit, minimum
 from nearkin.search.arrays import aligned_empty
 from nearkin.search.collectors import NO_ROWS
 from nearkin.search.copies import Copies
@@ -22,7 +22,6 @@ from nearkin.search.metrics.minkowski import (
     root_of,
     roots_are_distances,
 )
-from nearkin.search.norms.base import NARROW
 from nearkin.search.norms.partition import LEAF, Nodes
 from nearkin.search.stored import cells
 
@@ -93,52 +92,62 @@ def move_leaves(table: Memory, order: Memory, nodes: Nodes, values: Memory, pack
                             table[order[position].to(np.int64) * width + column] = run[position]
 
 
-def search_leaf(
-    leaves: Leaves,
-    start: Value,
-    stop: Value,
-    norm: Norm,
-    copies: Copies,
-    point: Memory,
-    collector: Any,
-    query: Value,
-    settles: bool,
-) -> None:
-    """Emit the offer of a leaf's rows that are within the collector's limit for `point`, its `query`-th.
+class Block(NamedTuple):
+    """A query at some rows of a leaf, in emitted code."""
 
-    Unless this `settles` after each block, the caller must do so afterwards.
-    """
-    start, size = start.to(np.int64), (stop - start).to(np.int64)
-    for first in steps(0, size, BLOCK):
-        block, rows = leaves.values.after(start * point.shape[0] + first), leaves.rows.after(start + first)
+    leaves: Leaves
+    norm: Norm
+    point: Memory
+    start: Value  # the leaf's first position
+    size: Value  # its number of rows
+    first: Value  # the block's place among them
 
-        def differences(column: Value, block: Memory = block) -> Value:
-            return cells(block, column * size, BLOCK) - point[column]
+    @property
+    def _values(self) -> Memory:
+        return self.leaves.values.after(self.start * self.point.shape[0] + self.first)
 
-        totals, limit = block_totals(norm, BLOCK, differences), collector.limit(query)
-        keys = key_of(totals)
-        survivors = (keys <= key_of(reach.emit(norm, limit))).bits() & (
-            (1 << minimum(size - first, BLOCK)) - 1
-        )
-        # In the leaves of a narrow tree, the processor would often guess this branch wrongly.
-        with when(survivors.differs(0) | (point.shape[0] <= NARROW) & (not settles)):
-            # Most survivors are dealt with all at once. The others need `decide`, or have copies.
-            easy = survivors & (
-                (totals <= grasp(norm, limit)).bits() if collector.counts else roots_are_distances(norm, keys)
-            )
-            easy &= (copies.counts.shape[0] > 0).to(np.int64) - 1
+    def totals(self) -> Value:
+        def differences(column: Value) -> Value:
+            return cells(self._values, column * self.size, BLOCK) - self.point[column]
+
+        return block_totals(self.norm, BLOCK, differences)
+
+    def survivors(self, totals: Value, limit: Value) -> Value:
+        """A bit for each row that may be within the limit."""
+        return self._in_reach(key_of(totals), limit) & ((1 << minimum(self.size - self.first, BLOCK)) - 1)
+
+    def offer(self, totals: Memory, survivors: Value, copies: Copies, collector: Any, query: Value) -> None:
+        """Most survivors are dealt with all at once. The others need `decide`, or have copies."""
+        norm, rows, left = self.norm, self.leaves.rows.after(self.start + self.first), Variable(survivors)
+        # If only the nearest row is wanted, offering it usually leaves no other.
+        with when(copies.counts.shape[0].equals(0) & (collector.k > 1 if collector.ranks else True)):
+            found = totals.load(0, BLOCK)
             if collector.counts:
+                easy = survivors & (found <= grasp(norm, collector.limit(query))).bits()
                 collector.add(query, bit_count(easy))
             else:
-                collector.offer_block(query, root_of.emit(norm, totals), rows.load(0, BLOCK), easy)
-            with when(survivors.differs(easy), likely=False):
-                spilt = on_stack(np.float64, BLOCK)
-                spilt[0] = totals
-                for lane in set_bits(survivors ^ easy):
-                    # Deciding may be slow, so a ranking's limit is kept fresh to spare the next rows.
-                    with when(spilt[lane] <= reach.emit(norm, collector.limit(query))):
-                        distance = decide(norm, spilt[lane], block.after(lane), size, point)
-                        collector.offer(query, distance, rows[lane].to(np.int64), copies)
-                        collector.settle(query)
-            if settles:
-                collector.settle(query)
+                easy = survivors & roots_are_distances(norm, key_of(found))
+                collector.offer_block(query, root_of.emit(norm, found), rows.load(0, BLOCK), easy)
+            left.value ^= easy
+        with when(left.value.differs(0)):
+            keys = key_of(totals.load(0, BLOCK))
+            lane = Variable(_least(keys, left.value) if collector.ranks else lowest_bit.emit(left.value))
+            with so_long_as(lambda: left.value.differs(0)):
+                distance = decide(
+                    norm, totals[lane.value], self._values.after(lane.value), self.size, self.point
+                )
+                collector.offer(query, distance, rows[lane.value].to(np.int64), copies)
+                left.value ^= 1 << lane.value
+                if collector.ranks:  # deciding may be slow, so the limit is kept fresh to spare the next rows
+                    collector.settle(query)
+                    left.value &= self._in_reach(keys, collector.limit(query))
+                lane.value = lowest_bit.emit(left.value | 1 << BLOCK)
+
+    def _in_reach(self, keys: Value, limit: Value) -> Value:
+        return (keys <= key_of(reach.emit(self.norm, limit))).bits()
+
+
+def _least(keys: Value, among: Value) -> Value:
+    """The lane of about the least of the keys whose bit is set."""
+    numbered = where(among.truths(BLOCK), (keys & -BLOCK) | lane_numbers(BLOCK), 2**31 - 1)
+    return (numbered.fold(minimum) & (BLOCK - 1)).to(np.int64)

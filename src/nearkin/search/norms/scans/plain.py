@@ -4,12 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearkin.native.emit import Memory, Value, steps
+from nearkin.native.emit import Memory, Value, steps, when
 from nearkin.native.threads import each, slices
+from nearkin.native.vectors import on_stack
 from nearkin.search.copies import Copies
 from nearkin.search.metrics.minkowski import Norm
 from nearkin.search.norms.base import NormIndex, RowMajorIndex, Source
-from nearkin.search.norms.leaves import BLOCK, Leaves, search_leaf
+from nearkin.search.norms.leaves import BLOCK, Block, Leaves
 from nearkin.search.norms.partition import LEAF, Nodes
 from nearkin.search.norms.scans.rough import Queries, search_row
 from nearkin.search.panels import PANEL_BYTES, Panels
@@ -22,8 +23,13 @@ class _Columns(NamedTuple):
     copies: Copies
 
     def search(self, start: Value, stop: Value, points: Memory, collector: Any, query: Value) -> None:
-        point = row_of(points, query)
-        search_leaf(self.leaves, start, stop, self.norm, self.copies, point, collector, query, settles=True)
+        for first in steps(0, stop - start, BLOCK):
+            block = Block(self.leaves, self.norm, row_of(points, query), start, stop - start, first)
+            totals, spilt = block.totals(), on_stack(np.float64, BLOCK)
+            with when((survivors := block.survivors(totals, collector.limit(query))).differs(0)):
+                spilt[0] = totals
+                block.offer(spilt, survivors, self.copies, collector, query)
+                collector.settle(query)
 
 
 class PlainScan(NormIndex):

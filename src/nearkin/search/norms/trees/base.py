@@ -22,6 +22,9 @@ from nearkin.search.norms.leaves import BLOCK, Leaves
 from nearkin.search.norms.partition import Nodes, partition
 from nearkin.search.norms.trees.traversal import WAVE, Tree, find_in_reach, new_paths, search
 
+made = tuple.__new__  # a named tuple from all its fields, in half the time of its own constructor
+
+_INT64 = np.dtype(np.int64)
 _LARGEST = sys.float_info.max
 _MOST_IN_A_WAVE = 128  # results for each query; with more, one query at a time fills the cache
 _MOST_IN_RADIUS = 1024  # that one query can list straight away
@@ -119,14 +122,13 @@ class TreeIndex(NormIndex):
             shape, scratch, bounds = (len(queries), k), _scratch(), NO_DISTANCES
             if max_distance is not None:
                 bounds = radius_of_each(max_distance, len(queries), "max_distance")
-            table = Table(np.empty(shape), np.empty(shape, np.int64), NO_ROWS, NO_DISTANCES, NO_ROWS)
-            collector = Nearest(
-                table, NO_ROWS, bounds, LEAST_SLACK, self._patience(k), WAVE, scratch.workspace
-            )
-            is_done = self._searched_at_once(queries, collector, scratch)
+            found = np.empty(shape), np.empty(shape, _INT64)
+            table = made(Table, (*found, NO_ROWS, NO_DISTANCES, NO_ROWS))
+            fields = table, NO_ROWS, bounds, LEAST_SLACK, self._patience(k), WAVE, scratch.workspace
+            is_done = self._searched_at_once(queries, made(Nearest, fields), scratch)
             _IDLE.append(scratch)
             if is_done:
-                return table[:2]
+                return found
         return super().nearest(queries, k, n_jobs, progress, max_distance=max_distance)
 
     def within(

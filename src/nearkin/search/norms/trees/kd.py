@@ -18,12 +18,13 @@ from nearkin.search.metrics.minkowski import Norm, block_totals
 from nearkin.search.norms.base import Source, slowness, usual_leaf_size
 from nearkin.search.norms.leaves import BLOCK, Leaves, move_leaves
 from nearkin.search.norms.partition import FANOUT, LEAF, SPARE_ROWS, ByColumn, Nodes, grow_nodes
-from nearkin.search.norms.trees.base import TreeIndex
+from nearkin.search.norms.trees.base import TreeIndex, made
 from nearkin.search.norms.trees.traversal import Tree
 from nearkin.search.stored import all_within, cells
 
 MOST_AT_ONCE = 2048  # rows; so few need no threads, and no merging of copies
 
+_INT32 = np.dtype(np.int32)
 _LARGEST = sys.float_info.max
 _CELLS_FOR_A_THREAD = 2**18
 _spare_scratch = scratch(np.int32, MOST_AT_ONCE + SPARE_ROWS)
@@ -132,12 +133,14 @@ class KDTreeIndex(TreeIndex):
         The usual way costs ten times what building a hundred rows does.
         """
         (count, width), dtype = rows.shape, rows.dtype
-        room = 1 + count // 48  # with too few nodes, leaves are only larger
-        nodes = Nodes(np.zeros((room, FANOUT + 1), np.int32), np.zeros((room, FANOUT), np.int32))
-        leaves = Leaves(np.zeros(count * width + BLOCK, dtype), np.empty(count + BLOCK, np.int32), NO_ROWS)
-        tree = Tree(nodes, Boxes(np.empty((room, width, 2, FANOUT), dtype)), leaves, norm, NO_COPIES)
+        leaf_size = usual_leaf_size(width)
+        room = 1 + count // leaf_size  # with too few nodes, leaves are only larger
+        nodes = np.zeros((room, FANOUT + 1), _INT32), np.zeros((room, FANOUT), _INT32)
+        boxes = made(Boxes, (np.empty((room, width, 2, FANOUT), dtype),))
+        leaves = np.zeros(count * width + BLOCK, dtype), np.empty(count + BLOCK, _INT32), NO_ROWS
+        tree = made(Tree, (made(Nodes, nodes), boxes, made(Leaves, leaves), norm, NO_COPIES))
         kind = dtype.char, norm.kind
-        if not _plant(kind, rows, usual_leaf_size(width), tree):
+        if not _plant(kind, rows, leaf_size, tree):
             return None
         index = object.__new__(cls)
         index.size, index.width, index.dtype, index.norm = count, width, dtype, norm

@@ -21,19 +21,19 @@ from nearkin.native.vectors import (
     bit_length,
     is_set,
     lane_numbers,
-    maximum,
     minimum,
     on_stack,
     set_bits,
 )
 from nearkin.search.copies import Copies
 from nearkin.search.metrics.minkowski import Norm, grasp, key_of, reach
-from nearkin.search.norms.leaves import Leaves, search_leaf
+from nearkin.search.norms.leaves import BLOCK, Block, Leaves
 from nearkin.search.norms.partition import FANOUT, LEAF, MOST_LEVELS, Nodes
 from nearkin.search.stored import all_within, row_of
 
 _VISITED = 2**31 - 1  # above the key of any bound, infinity included
 WAVE = 32
+_QUEUED = 64  # blocks
 _WINDOW = 4  # levels whose keys are looked through at once
 
 
@@ -88,6 +88,9 @@ class _List:
     def add(self, member: Value, condition: Value | None = None) -> None:
         self._members[self.count.value] = member
         self.count.value += 1 if condition is None else condition.to(np.int64)
+
+    def __getitem__(self, place: Value) -> Value:
+        return self._members[place]
 
     def __iter__(self) -> Iterator[Value]:
         for place in steps(0, self.count.value):
@@ -146,16 +149,46 @@ def _search_wave(
             active.add(member, level >= 0)
             at_nodes.add(member, descends)
             at_leaves.add(member, is_found & child.equals(LEAF))
-        for member in at_leaves:
-            start, end, query = spans[2 * member], spans[2 * member + 1], first + member
-            point = row_of(points, query)
-            search_leaf(tree.leaves, start, end, tree.norm, tree.copies, point, collector, query, False)
-            work.value += (end - start).to(np.int64)
+        work.value += _search_leaves(tree, points, first, at_leaves, spans, collector)
         for member in at_leaves.drain():
             collector.settle(first + member)
     for member in steps(0, count):
         collector.finish(first + member)
     return first + count, work.value
+
+
+def _search_leaves(
+    tree: Tree, points: Memory, first: Value, members: _List, spans: Memory, collector: Any
+) -> Value:
+    """Search each member's leaf, and return how many rows were compared.
+
+    One loop runs through all the blocks and queues those that have survivors, and another offers them.
+    """
+    queue, totals = on_stack(np.int64, 3 * _QUEUED), on_stack(np.float64, BLOCK * _QUEUED)
+    place, offset, work = Variable(0), Variable(0), Variable(0)
+
+    def block_of(member: Value, offset: Value) -> Block:
+        start, stop = (spans[2 * member + side].to(np.int64) for side in range(2))
+        return Block(tree.leaves, tree.norm, row_of(points, first + member), start, stop - start, offset)
+
+    with so_long_as(lambda: place.value < members.count.value):
+        queued = Variable(0)
+        with so_long_as(lambda: (place.value < members.count.value) & (queued.value < _QUEUED)):
+            member, entry = members[place.value], queue.after(3 * queued.value)
+            block = block_of(member, offset.value)
+            totals[BLOCK * queued.value] = found = block.totals()
+            survivors = block.survivors(found, collector.limit(first + member))
+            entry[0], entry[1], entry[2] = member, offset.value, survivors
+            queued.value += survivors.differs(0).to(np.int64)
+            goes_on = (offset.value + BLOCK - block.size) >> 63  # all ones, or none
+            work.value += block.size & ~goes_on
+            place.value, offset.value = place.value + 1 + goes_on, (offset.value + BLOCK) & goes_on
+        for at in steps(0, queued.value):
+            member, start, survivors = (queue[3 * at + field] for field in range(3))
+            block_of(member, start).offer(
+                totals.after(BLOCK * at), survivors, tree.copies, collector, first + member
+            )
+    return work.value
 
 
 def _level_in_reach(keys: Memory, level: Value, last_key: Value) -> Value:
@@ -166,11 +199,11 @@ def _level_in_reach(keys: Memory, level: Value, last_key: Value) -> Value:
 
 def _take_nearest(keys: Memory) -> Value:
     """The least of a level's keys, which is marked as visited. If it is out of reach, it always will be."""
-    waiting = keys.load(0, FANOUT)
-    least = waiting
+    least = waiting = keys.load(0, FANOUT)
     for flip in (4, 2, 1):
         least = minimum(least, least.pick([lane ^ flip for lane in range(FANOUT)]))
-    keys[0] = maximum(waiting, where(waiting > least, least, _VISITED))
+    # LLVM would make a masked store of a plain choice, and some processors take long over those.
+    keys[0] = waiting ^ where(waiting > least, constant(0, np.int32), least ^ _VISITED)
     return least[0]
 
 
