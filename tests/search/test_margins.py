@@ -1,11 +1,11 @@
-"""In one or two columns a bound is often nearly met, so a margin that is too small loses rows."""
+"""Where a bound is nearly met, as it often is in one or two columns, too small a margin loses rows."""
 
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
 from nearkin.search import Minkowski
-from tests.search.awkward import KINDS, index_of
+from tests.search.awkward import KINDS, SHAPES, index_of
 
 # Around the scales at which squares turn subnormal, vanish and overflow.
 SCALES = [1, *np.geomspace(1e-164, 1e-152, 13), *np.geomspace(1e152, 1e156, 5)]
@@ -22,3 +22,36 @@ def test_a_row_at_exactly_the_radius_is_found(kind, width):
         index, radii = index_of(kind, rows, Minkowski()), distances[:, 20]
         assert_array_equal(index.count_within(queries, radii), (distances <= radii[:, None]).sum(axis=1))
         assert_array_equal(index.nearest(queries, 2)[1], order[:, :2])
+
+
+WIDE = {
+    **SHAPES,
+    "two values": lambda random, shape, huge: random.integers(2, size=shape) * 1.0,
+    "one direction": lambda random, shape, huge: random.normal(size=(shape[0], 1)) * np.ones(shape),
+    "a few long rows": lambda random, shape, huge: (
+        random.choice([-1, 1], shape) * random.choice([1, 30], (shape[0], 1), p=[0.97, 0.03])
+    ),
+    "long rows alike": lambda random, shape, huge: (
+        random.normal(size=shape) + random.choice([0, -30, 30], (shape[0], 1), p=[0.98, 0.01, 0.01])
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", ["coarse grid", "fine grid"])
+@pytest.mark.parametrize("p", [1, 2])
+def test_no_run_of_a_wide_row_loses_it(kind, p):
+    """Tiles are given up early, and sums of 16 bits overflow, at radii from the least to the greatest."""
+    random = np.random.default_rng(p)
+    for name, shape in WIDE.items():
+        both = shape(random, (560, random.choice([64, 65, 131, 200, 333])), 1e37)
+        rows = both[:500]
+        queries = np.vstack(
+            [both[440:], both[np.argsort(-abs(rows[:, 0]))[:10]] * random.uniform(-3, 3, (10, 1))]
+        )
+        distances, order = index_of("plain scan", rows, Minkowski(p)).nearest(queries, len(rows))
+        index = index_of(kind, rows, Minkowski(p))
+        for rank in (0, 3, 100, 499):
+            radii = distances[:, rank]
+            counts = (distances <= radii[:, None]).sum(axis=1)
+            assert_array_equal(index.count_within(queries, radii), counts, err_msg=name)
+        assert_array_equal(index.nearest(queries, 2)[1], order[:, :2], err_msg=name)

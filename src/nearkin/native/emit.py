@@ -283,14 +283,26 @@ def steps(start: Value | int, stop: Value, step: Value | int = 1) -> Iterator[Va
 @contextmanager
 def so_long_as(condition: Callable[[], Value]) -> Iterator[None]:
     """`while` at run time."""
+    with looping() as stay_if:
+        stay_if(condition())
+        yield
+
+
+@contextmanager
+def looping() -> Iterator[Callable[[Value], None]]:
+    """`while True` at run time. It gives a function that leaves the loop unless a condition holds."""
     builder = _builder.get()
-    test, body, end = (builder.append_basic_block(name) for name in ("test", "body", "end"))
-    builder.branch(test)
-    builder.position_at_end(test)
-    builder.cbranch(condition().code, body, end)
+    body, end = (builder.append_basic_block(name) for name in ("body", "end"))
+
+    def stay_if(condition: Value) -> None:
+        rest = builder.append_basic_block("rest")
+        builder.cbranch(condition.code, rest, end)
+        builder.position_at_end(rest)
+
+    builder.branch(body)
     builder.position_at_end(body)
-    yield
-    _leave_as_written(builder.branch(test))
+    yield stay_if
+    _leave_as_written(builder.branch(body))
     builder.position_at_end(end)
 
 

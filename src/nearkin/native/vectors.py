@@ -78,6 +78,15 @@ def byte_products(left: Value, right: Value) -> Value:
     return call(f"llvm.x86.{name}", np.int16, left.lanes // 2, left, right)
 
 
+def shifted_down(numbers: Value, places: Value) -> Value:
+    """Numbers of at least 0, over 2**places and rounded down, for up to 31 places."""
+    if numbers.dtype.itemsize > 2:
+        return numbers >> places
+    count = constant([1, 0], np.int64, 2) * places.to(np.int64)  # LLVM's own shift allows only 15 places
+    name = "avx512.psrl.w.512" if numbers.lanes == 32 else "avx2.psrl.w"
+    return call(f"llvm.x86.{name}", numbers.dtype, numbers.lanes, numbers, count.view(np.uint16))
+
+
 def bit_count(bits: Value) -> Value:
     return bits.apply("ctpop")
 
@@ -178,9 +187,9 @@ def prefetch_line(memory: Memory) -> None:
     call("llvm.prefetch.p0", None, 1, Value(memory.view(np.uint8).data, np.int64), read, keep, data)
 
 
-def prefetch(memory: Memory, count: Value) -> None:
-    """Start to fetch the first cache lines of `count` numbers. The processor itself follows on from them."""
-    last = minimum(count * memory.dtype.itemsize, 1024) - 1
+def prefetch(memory: Memory, count: Value, most: int = 1024) -> None:
+    """Start to fetch `count` numbers, or their first `most` bytes, from which the processor can follow on."""
+    last = minimum(count * memory.dtype.itemsize, most) - 1
     for offset in steps(0, last, 64):
         prefetch_line(memory.view(np.uint8).after(offset))
     prefetch_line(memory.view(np.uint8).after(last))

@@ -73,31 +73,21 @@ def partition(
     A large range gets one node, whose children can go to different threads. Any other is a *piece*, which
     one thread finishes, and then hands to `on_piece` while it is still in the cache.
     """
-    key = kind_of(source), type(rule), rule.norm.kind
     piece_size = max(_PIECE_BYTES // (source.shape[1] * source.dtype.itemsize), 2 * leaf_size)
     if threads > 1:
         piece_size = min(piece_size, max(len(rows) // threads, 2**14, 2 * leaf_size))
 
-    def grow(table: Any, members: np.ndarray, room: int) -> Nodes:
-        nodes = Nodes(np.empty((room, FANOUT + 1), np.int32), np.empty((room, FANOUT), np.int32))
-        count = _grow(
-            key, table, members, np.empty(len(members) + SPARE_ROWS, np.int32), rule, leaf_size, nodes
-        )
-        return Nodes(nodes.cuts[:count].copy(), nodes.children[:count].copy())
-
     def grow_range(start: int, stop: int) -> Nodes:
         members = rows[start:stop]
         if len(members) > piece_size:
-            return grow(source, members, 1)
-        # A node has over `2 * leaf_size` rows, and at least 0.19 of them are not in its largest child.
-        room = 1 + 4 * len(members) // leaf_size
+            return group(source, members, rule, leaf_size, 1)
         if len(members) < 16 * leaf_size or len(members) == source.shape[0] or isinstance(source, Scaled):
-            nodes = grow(source, members, room)
+            nodes = group(source, members, rule, leaf_size)
             if on_piece:
                 on_piece(source, members, nodes, start)
             return nodes
         table, order = copy_rows(source, members), np.arange(len(members), dtype=np.int32)
-        nodes = grow(table, order, room)
+        nodes = group(table, order, rule, leaf_size)
         if on_piece:
             on_piece(table, order, nodes, start)
         members[:] = members.take(order)
@@ -105,6 +95,16 @@ def partition(
 
     top = grow_range(0, len(rows))
     return top if len(rows) <= piece_size else _grow_below(top, grow_range, piece_size, threads)
+
+
+def group(table: Any, rows: np.ndarray, rule: Any, leaf_size: int, room: int | None = None) -> Nodes:
+    """Reorder `rows` in place on this thread, and return their nodes, or the first `room` of them."""
+    # A node has over `2 * leaf_size` rows, and at least 0.19 of them are not in its largest child.
+    room = room or 1 + 4 * len(rows) // leaf_size
+    nodes = Nodes(np.empty((room, FANOUT + 1), np.int32), np.empty((room, FANOUT), np.int32))
+    key, spare = (kind_of(table), type(rule), rule.norm.kind), np.empty(len(rows) + SPARE_ROWS, np.int32)
+    count = _grow(key, table, rows, spare, rule, leaf_size, nodes)
+    return Nodes(nodes.cuts[:count].copy(), nodes.children[:count].copy())
 
 
 def _grow_below(top: Nodes, grow_range: Callable[[int, int], Nodes], piece_size: int, threads: int) -> Nodes:

@@ -15,13 +15,14 @@ from nearkin.native.vectors import maximum, minimum, strips
 from nearkin.search.arrays import aligned_empty, scattered
 from nearkin.search.metrics.minkowski import Norm, rounding_margin
 from nearkin.search.norms.base import Source
-from nearkin.search.norms.partition import FANOUT, ByColumn, leaf_cuts, partition
-from nearkin.search.norms.scans.grid import Grid, draw_grids, encode_row, grid_of
+from nearkin.search.norms.partition import FANOUT, ByColumn, group, leaf_cuts, partition
+from nearkin.search.norms.scans.coding import encode_row
+from nearkin.search.norms.scans.grid import Grid, code_types, columns_in_a_run, draw_grids, grid_of
 from nearkin.search.norms.scans.tile import ROWS
 from nearkin.search.norms.trees.kd import Boxes, side_type
 from nearkin.search.stored import cells, kind_of, prefetch_row, row_of
 
-_BUCKET_ROWS = 4096
+_BUCKET_ROWS = 4096  # or twice that for wide rows, whose boxes seldom spare a visit
 _MOST_BUCKETS = 512  # roughly: every query is bounded against each
 _STRAY_SHARE = 1024  # one row in this many may be left off the grid, so that wild ones do not stretch it
 _VARIED = 1.5  # times the median, for the longest row to show that lengths vary
@@ -47,27 +48,24 @@ class Codes(NamedTuple):
     grids: Grid
     cuts: Any
     words: Any  # [block, word, ROWS]
-    starts: Any  # [block, ROWS]: the score that each row starts from
+    starts: Any  # [block, run, ROWS]
     strays: Any  # for each block, a bit for each row that lies off the grid
     residuals: Any  # the largest in each bucket
-    radii: Any  # no code in a bucket is further than this from the middle of its grid
+    radii: Any  # each bucket's `Radii`
 
 
 def cut_into_buckets(source: Source) -> Buckets:
     values, norm, rows = source.values, source.norm, source.rows.copy()
-    # In their own order, sorted rows would each be nearer to a query than the last, and all be decided.
-    runs = rows[: len(rows) - len(rows) % ROWS].reshape(-1, ROWS)
-    runs[:] = runs[scattered(len(runs))]
-    size, cuts = max(_BUCKET_ROWS, len(rows) // _MOST_BUCKETS), np.array([0, len(rows)])
+    size, cuts = max(_BUCKET_ROWS << has_runs(norm), len(rows) // _MOST_BUCKETS), np.array([0, len(rows)])
     lengths = np.empty(0)
     if source.afar and source.afar.lengths.max() > _VARIED * np.median(source.afar.lengths):
         rows, cuts, lengths = _cut_by_length(rows, source.afar.lengths, size)
     elif len(rows) > 2 * size:
         cuts = leaf_cuts(partition(values, rows, ByColumn(norm), size, source.threads))
+    _arrange(source, rows, cuts)
     count, width = len(cuts) - 1, values.shape[1]
     sides = np.zeros((count + -count % FANOUT, 2, width))
-    picks = cuts[:-1] + np.diff(cuts) * np.arange(1, 18, 2)[:, None] // 18
-    centres = np.sort(values.take(rows[picks], axis=0).astype(np.float64), axis=0)[4]
+    centres = np.sort(_sample(values, rows, cuts, 9), axis=0)[4]
 
     def measure(part: slice) -> list[float]:
         """Find some buckets' boxes, and return how far from its centre each reaches, but for its strays."""
@@ -84,6 +82,34 @@ def cut_into_buckets(source: Source) -> Buckets:
     boxes = sides.reshape(-1, FANOUT, 2, width).transpose(0, 3, 2, 1).astype(side_type(values.dtype), "C")
     lows, highs = map(np.ascontiguousarray, _grid_ranges(sides[:count], centres, reaches, norm.weights))
     return Buckets(values, rows, cuts, Boxes(boxes), lows, highs, lengths)
+
+
+def has_runs(norm: Norm) -> bool:
+    """Whether a tile may be given up early. That is likelier if its rows are alike, and its queries are."""
+    return len(norm.weights) > columns_in_a_run(code_types(norm)[0], norm)
+
+
+def _arrange(source: Source, rows: np.ndarray, cuts: np.ndarray) -> None:
+    """Put the rows of each bucket in blocks, and the blocks in no order.
+
+    In their own order, sorted rows would each be nearer to a query than the last, and all be decided.
+    """
+
+    def arrange(part: slice) -> None:
+        for bucket in range(part.start, part.stop):
+            members = rows[cuts[bucket] : cuts[bucket + 1]]
+            if has_runs(source.norm):
+                group(source.values, members, ByColumn(source.norm), max(64, 2 * ROWS))
+            blocks = members[: len(members) - len(members) % ROWS].reshape(-1, ROWS)
+            blocks[:] = blocks[scattered(len(blocks))]
+
+    each(arrange, _parts(len(cuts) - 1, source.values.shape[1], source.threads), source.threads)
+
+
+def _sample(values: Any, rows: np.ndarray, cuts: np.ndarray, size: int) -> np.ndarray:
+    """Some rows from all over each bucket, as [pick, bucket, column]."""
+    picks = cuts[:-1] + np.diff(cuts) * np.arange(1, 2 * size, 2)[:, None] // (2 * size)
+    return values.take(rows[picks], axis=0).astype(np.float64)
 
 
 def _cut_by_length(rows: np.ndarray, lengths: np.ndarray, size: int) -> tuple[np.ndarray, ...]:
@@ -122,12 +148,19 @@ def _grid_ranges(
 
 
 def encode(buckets: Buckets, code: type, norm: Norm, threads: int) -> Codes:
-    grids = draw_grids(buckets.lows, buckets.highs, code, norm)
+    grids = draw_grids(
+        buckets.lows, buckets.highs, _sample(buckets.values, buckets.rows, buckets.cuts, 24), code, norm
+    )
     cuts = np.append(0, np.cumsum(-(-np.diff(buckets.cuts) // ROWS)))
     count, width = len(cuts) - 1, buckets.values.shape[1]
     shape = (cuts[-1], -(-width * grids.code.itemsize // 4), ROWS)
-    words, starts = aligned_empty(shape, np.int32), aligned_empty((cuts[-1], ROWS), np.int32)
-    codes = Codes(grids, cuts, words, starts, np.zeros(cuts[-1], np.int64), *np.empty((2, count)))
+    words, starts = (
+        aligned_empty(shape, np.int32),
+        aligned_empty((cuts[-1], -(-width // columns_in_a_run(code, norm)), ROWS), np.int32),
+    )
+    codes = Codes(
+        grids, cuts, words, starts, np.zeros(cuts[-1], np.int64), np.zeros(count), np.zeros((count, 2))
+    )
     key = kind_of(buckets.values), norm.kind, code
     each(
         lambda part: _encode(key, buckets, codes, norm, part.start, part.stop),
@@ -178,17 +211,20 @@ def _encode(buckets: Buckets, codes: Codes, norm: Norm, first: int, last: int) -
 @emitted(types.none)
 def _encode_bucket(buckets: Buckets, codes: Codes, norm: Norm, bucket: Value) -> None:
     grid, last = grid_of(codes.grids, bucket), buckets.cuts[bucket + 1] - 1
-    largest, furthest = Variable(constant(0, np.float64)), Variable(constant(0, np.int32))
+    largest = [Variable(constant(0, np.float64)) for _ in range(3)]
     for block in steps(codes.cuts[bucket], codes.cuts[bucket + 1]):
         first = buckets.cuts[bucket] + (block - codes.cuts[bucket]) * ROWS
         for lane in steps(0, constant(ROWS, np.int64)):
             prefetch_row.emit(buckets.values, buckets.rows[minimum(first + lane + _ROWS_AHEAD, last)])
             # Padding repeats the last row.
             row = row_of(buckets.values, buckets.rows[minimum(first + lane, last)])
-            words = codes.words.after(block * codes.words.shape[1] * ROWS + lane)
-            residual, codes.starts[block * ROWS + lane], strays = encode_row(grid, norm, row, words, ROWS)
+            words, starts = (
+                table.after(block * table.shape[1] * ROWS + lane) for table in (codes.words, codes.starts)
+            )
+            residual, radii, strays = encode_row(grid, norm, row, words, starts, ROWS)
             codes.strays[block] |= strays.to(np.int64) << lane
-            largest.value = maximum(residual, largest.value)
-            furthest.value = maximum(codes.starts[block * ROWS + lane], furthest.value)
-    codes.residuals[bucket] = largest.value
-    codes.radii[bucket] = (furthest.value.to(np.float64) * 2 + 2).apply("sqrt")
+            for most, found in zip(largest, (residual, *radii), strict=True):
+                most.value = maximum(found, most.value)
+    codes.residuals[bucket], codes.radii[2 * bucket], codes.radii[2 * bucket + 1] = (
+        most.value for most in largest
+    )

@@ -1,11 +1,11 @@
-"""The fast scan: rows are scored as small integers (`grid`, `tile`), and the few survivors are decided.
+"""The fast scan: rows are scored as small integers (`coding`, `tile`), and the few survivors are decided.
 
 A query starts in its nearest bucket, whose best scores are decided first and set a close limit. It then
 visits every other bucket that is in reach. For a large k, a look at a sample of the rows guesses the limit.
 """
 
 import math
-from functools import reduce
+from functools import partial, reduce
 from operator import or_
 from typing import Any, NamedTuple
 
@@ -26,7 +26,7 @@ from nearkin.native.emit import (
     where,
 )
 from nearkin.native.jit import keyed_kernel
-from nearkin.native.vectors import bit_count, is_set, low_bits, maximum, minimum, on_stack, set_bits
+from nearkin.native.vectors import bit_count, is_set, low_bits, maximum, minimum, on_stack, prefetch, set_bits
 from nearkin.search.arrays import aligned_empty
 from nearkin.search.collectors import NO_DISTANCES, NO_ROW, NO_ROWS, Nearest, Table, begin, finish
 from nearkin.search.copies import Copies
@@ -34,15 +34,24 @@ from nearkin.search.index import LEAST_SLACK
 from nearkin.search.metrics.minkowski import Norm, reach
 from nearkin.search.norms.base import RowMajorIndex, Source
 from nearkin.search.norms.partition import FANOUT
-from nearkin.search.norms.scans.buckets import Buckets, Codes, cut_into_buckets, encode, floors_by_length
-from nearkin.search.norms.scans.grid import LARGEST_SCORE, Grid, ceiling, encode_query, grid_of
+from nearkin.search.norms.scans.buckets import (
+    Buckets,
+    Codes,
+    cut_into_buckets,
+    encode,
+    floors_by_length,
+    has_runs,
+)
+from nearkin.search.norms.scans.coding import Radii, Terms, ceiling, encode_query
+from nearkin.search.norms.scans.grid import LARGEST_SCORE, Grid, grid_of
 from nearkin.search.norms.scans.rough import Queries, search_row
-from nearkin.search.norms.scans.tile import LANES, QUERIES, ROWS, score_tile
+from nearkin.search.norms.scans.tile import LANES, QUERIES, ROWS, Group, Scores, score_tile
 from nearkin.search.panels import PANEL_BYTES
 from nearkin.search.stored import prefetch_row, row_of
 
 _QUEUED = 32  # survivors wait until there are this many, so that their rows are fetched side by side
 _MINIMA = 64  # a bucket's scores are ranked by the least in each of so many lanes, if k is under half that
+_CREDIT = 8  # tiles that are checked after each run, for each that was given up
 _GUESSED_FROM = 64  # the least k for which a guess repays its cost
 
 
@@ -62,10 +71,11 @@ class Batch(NamedTuple):
     scores: Any  # [QUERIES, position]: one group's, in its home bucket
     # The rest is for the bucket in hand. Each query that visits it has a seat, QUERIES to a group.
     seated: Any  # the query in each seat
-    words: Any  # the codes, as [group, word, QUERIES]
-    ceilings: Any
+    words: Any  # the codes and the offsets, as [group, word, QUERIES]
+    allowances: Any  # [seat, run]
+    ceilings: Any  # [seat, run]: with the allowances
     shifts: Any  # at most 31, which leaves nothing of a start
-    terms: Any  # for each seat: the query's residual plus the bucket's, its share and its whole shift
+    terms: Any  # for each seat: its `Terms`, with the bucket's residual added
 
 
 class GridScan(RowMajorIndex):
@@ -74,7 +84,7 @@ class GridScan(RowMajorIndex):
 
     def _build(self, source: Source) -> None:
         self._buckets = cut_into_buckets(source)
-        self._group_size = 32 if len(self._buckets.cuts) > 8 else 0
+        self._group_size = 32 if len(self._buckets.cuts) > 8 or has_runs(self.norm) else 0
         self._smallest_batch = max(4 * QUERIES, 2**24 // (len(source.rows) * (self.width + 8)))
         self._longest = int(np.diff(self._buckets.cuts).max()) // _MINIMA * _MINIMA + 2 * _MINIMA
 
@@ -119,7 +129,7 @@ class GridScan(RowMajorIndex):
     def _search(
         self, points: np.ndarray, collector: Any, stop: np.ndarray, stride: int = 1
     ) -> tuple[int, int]:
-        seats = len(points) + -len(points) % QUERIES
+        seats, runs = len(points) + -len(points) % QUERIES, self._scan.codes.starts.shape[1]
         batch = Batch(
             Queries.of(points, self._values, self._is_plain),
             stride,
@@ -128,8 +138,9 @@ class GridScan(RowMajorIndex):
             np.empty(len(points), np.int64),
             aligned_empty((QUERIES, self._longest), np.int32),
             np.empty(seats, np.int64),
-            np.zeros((seats // QUERIES, self._scan.codes.words.shape[1], QUERIES), np.int32),
-            np.empty(seats, np.int32),
+            np.zeros((seats // QUERIES, self._scan.codes.words.shape[1] + runs, QUERIES), np.int32),
+            np.empty((seats, runs)),
+            np.empty((seats, runs), np.int32),
             np.zeros(seats, np.int32),
             np.empty((seats, 3)),
         )
@@ -199,21 +210,33 @@ def _visit_bucket(
         where(keeps_scores, last, constant(PANEL_BYTES // (4 * ROWS), np.int64) / (words + 1) + 1)
         * batch.stride
     )
+    credit = Variable(0)
+
+    def is_wanted(seat: Value, block: Value, scores: Scores, run: Value) -> Value:
+        """Where no tile has lately been given up, only a few are checked."""
+        wanted = Variable(constant(True, np.bool_))
+        with when((credit.value > 0) | (block & 31).equals(0)):
+            wanted.value = keeps_scores | _any_passes(scores, _ceilings(batch, seat, run)).differs(0)
+            credit.value = minimum(credit.value + (~wanted.value).to(np.int64) * _CREDIT, 8 * _CREDIT)
+        return wanted.value
+
     for panel in steps(first, where(seats > 0, last, 0), per_panel):
         for seat in steps(0, where(is_set.emit(stop).equals(0), seats, 0), QUERIES):
             shifts, kept = batch.shifts.after(seat), Variable(0)
             is_shifted = reduce(or_, (shifts[member] for member in range(QUERIES))).differs(0)
-            is_alone = (seats - seat).equals(1)
+            group = Group(
+                batch.words.after(seat * batch.words.shape[1]), shifts, is_shifted, (seats - seat).equals(1)
+            )
             for block in steps(panel, minimum(panel + per_panel, last), batch.stride):
-                query_words = batch.words.after(seat * words)
-                scores = score_tile(
-                    visit.grid, scan.norm, codes, block, query_words, shifts, is_shifted, is_alone
+                scores, run = score_tile(
+                    visit.grid, scan.norm, codes, block, group, partial(is_wanted, seat, block)
                 )
+                credit.value = maximum(credit.value - 1, 0)
                 with either(keeps_scores) as (keep, sift):
                     with keep:
                         _keep_scores(batch, scores, kept)
                     with sift:
-                        _queue_survivors(visit, scores, block, seat, seats)
+                        _queue_survivors(visit, scores, _ceilings(batch, seat, run), block, seat, seats)
             if collector.ranks:
                 with when(keeps_scores):
                     _decide_best_first(visit, first, kept.value, seat, minimum(seat + QUERIES, seats))
@@ -230,37 +253,54 @@ def _seat_queries(visit: _Visit, at_home: Value) -> Value:
         in_reach = row_of(batch.bounds, query)[bucket] <= reach.emit(scan.norm, collector.limit(query))
         seats.value += (in_reach & batch.homes[query].equals(bucket).equals(at_home)).to(np.int64)
     for seat in steps(0, seats.value):
+        following = batch.seated[minimum(seat + 1, seats.value - 1)]
+        prefetch(row_of(batch.queries.points, following), batch.queries.points.shape[1], 2**14)
         point, group = row_of(batch.queries.points, batch.seated[seat]), seat / QUERIES
         words = batch.words.after(group * (batch.words.shape[1] - 1) * QUERIES + seat)
-        residual, share, shift = encode_query(
-            grid, scan.norm, point, scan.codes.radii[bucket], words, QUERIES
+        radii, allowances = (
+            Radii(*(scan.codes.radii[2 * bucket + kind] for kind in range(2))),
+            row_of(batch.allowances, seat),
         )
+        residual, share, shift = encode_query(grid, scan.norm, point, radii, words, QUERIES, allowances)
         terms = row_of(batch.terms, seat)
         terms[0], terms[1], terms[2] = residual + scan.codes.residuals[bucket], share, shift.to(np.float64)
         batch.shifts[seat] = minimum(shift, 31).to(np.int32)
-        _set_ceiling(visit, seat)
+        _set_ceilings(visit, seat)
     for seat in steps(seats.value, (seats.value + QUERIES - 1) / QUERIES * QUERIES):
-        batch.ceilings[seat], batch.shifts[seat] = constant(-LARGEST_SCORE, np.int32), constant(0, np.int32)
+        batch.shifts[seat] = constant(0, np.int32)
+        for run in steps(0, batch.ceilings.shape[1]):
+            row_of(batch.ceilings, seat)[run] = constant(-LARGEST_SCORE, np.int32)
     return seats.value
 
 
-def _set_ceiling(visit: _Visit, seat: Value) -> None:
-    limit, terms = visit.collector.limit(visit.batch.seated[seat]), row_of(visit.batch.terms, seat)
-    visit.batch.ceilings[seat] = ceiling(
-        visit.grid, visit.scan.norm, limit, terms[0], terms[1], terms[2].to(np.int64)
-    )
+def _set_ceilings(visit: _Visit, seat: Value) -> None:
+    """Scores are whole, so cutting off a ceiling's fraction drops none."""
+    batch, terms = visit.batch, row_of(visit.batch.terms, seat)
+    limit = visit.collector.limit(batch.seated[seat])
+    most = ceiling(visit.grid, visit.scan.norm, limit, Terms(terms[0], terms[1], terms[2].to(np.int64)))
+    for run in steps(0, batch.ceilings.shape[1]):
+        top = minimum(most + row_of(batch.allowances, seat)[run], LARGEST_SCORE)
+        row_of(batch.ceilings, seat)[run] = maximum(top, -LARGEST_SCORE).to(np.int32)
+
+
+def _ceilings(batch: Batch, seat: Value, run: Value) -> list[Value]:
+    """Those of a group, after this run."""
+    return [row_of(batch.ceilings, seat + member)[run] for member in range(QUERIES)]
+
+
+def _any_passes(scores: Scores, tops: list[Value]) -> Value:
+    """Bits that are all 0 if no pair of a tile scores at most its query's ceiling."""
+    return reduce(
+        or_, (reduce(minimum, of_query) <= top for of_query, top in zip(scores, tops, strict=True))
+    ).bits()
 
 
 def _queue_survivors(
-    visit: _Visit, scores: list[list[Value]], block: Value, seat: Value, seats: Value
+    visit: _Visit, scores: Scores, tops: list[Value], block: Value, seat: Value, seats: Value
 ) -> None:
     """Queue the pairs of a tile that score at most their query's ceiling, or whose row is a stray."""
-    tops, strays = (
-        [visit.batch.ceilings[seat + member] for member in range(QUERIES)],
-        visit.scan.codes.strays[block],
-    )
-    passes = [reduce(minimum, of_query) <= top for of_query, top in zip(scores, tops, strict=True)]
-    with when((reduce(or_, passes).bits() | strays).differs(0), likely=False):
+    strays = visit.scan.codes.strays[block]
+    with when((_any_passes(scores, tops) | strays).differs(0), likely=False):
         masks, members = on_stack(np.int64, QUERIES), constant(0, np.int64)
         for member, (of_query, top) in enumerate(zip(scores, tops, strict=True)):
             bits = [(score <= top).bits() << (vector * LANES) for vector, score in enumerate(of_query)]
@@ -294,12 +334,12 @@ def _decide_queued(visit: _Visit) -> None:
         search_row(buckets.values, row, norm, copies, batch.queries, collector, query)
         if collector.ranks:
             with when(collector.limit(query) < limit):
-                _set_ceiling(visit, seat)
+                _set_ceilings(visit, seat)
     visit.tally[1] += visit.tally[0]
     visit.tally[0] = constant(0, np.int64)
 
 
-def _keep_scores(batch: Batch, scores: list[list[Value]], kept: Variable) -> None:
+def _keep_scores(batch: Batch, scores: Scores, kept: Variable) -> None:
     for member, of_query in enumerate(scores):
         for vector, score in enumerate(of_query):
             batch.scores[batch.scores.shape[1] * member + kept.value + vector * LANES] = score
@@ -317,10 +357,10 @@ def _decide_best_first(
     for turn in steps(0, constant(2, np.int64)):
         for seat in steps(first_seat, last_seat):
             scores, threshold = row_of(batch.scores, seat - first_seat), thresholds[seat - first_seat]
-            block = Variable(first_block)
+            block, top = Variable(first_block), row_of(batch.ceilings, seat + 1).after(-1)
             for at in steps(0, count, ROWS):
                 found = scores.load(at, ROWS)
-                best, survivors = (found <= threshold).bits(), (found <= batch.ceilings[seat]).bits()
+                best, survivors = (found <= threshold).bits(), (found <= top[0]).bits()
                 rest = (survivors | visit.scan.codes.strays[block.value]) & ~best
                 mask = where(turn.equals(0), best, rest)
                 with when(mask.differs(0)):

@@ -1,20 +1,32 @@
 """The grid scan's inner loop: a few queries against a block of rows, with every score held in a register."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from itertools import zip_longest
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearkin.native.emit import Memory, Value, Variable, constant, either, steps, when
-from nearkin.native.target import HAS_BYTE_DOT, REGISTERS, VECTOR_BITS
-from nearkin.native.vectors import add_products, byte_products, maximum, minimum
+from nearkin.native.emit import Memory, Value, Variable, constant, either, looping, steps, when
+from nearkin.native.target import REGISTERS, VECTOR_BITS
+from nearkin.native.vectors import add_products, byte_products, maximum, minimum, on_stack, shifted_down
 from nearkin.search.metrics.minkowski import Chebyshev, Euclidean, Norm
-from nearkin.search.norms.scans.grid import WORDS_IN_A_RUN, Grid, uses_minima, uses_products
+from nearkin.search.norms.scans.grid import Grid, sums_halves, uses_minima, uses_products, words_in_a_run
 
 LANES = VECTOR_BITS // 32
 # The scores take most registers; the rest hold the rows' words and one query's.
 QUERIES, _VECTORS = (6, 4) if REGISTERS == 32 else (5, 2)
 ROWS = LANES * _VECTORS
+
+Scores = list[list[Value]]  # for each query, in vectors
+
+
+class Group(NamedTuple):
+    """The queries of a tile."""
+
+    words: Memory  # [word, QUERIES]: the codes, and then the offsets of each run
+    shifts: Memory
+    is_shifted: Value
+    is_alone: Value  # if so, the first query is, and the other seats' scores are left unfinished
 
 
 def score_tile(
@@ -22,73 +34,116 @@ def score_tile(
     norm: Norm,
     codes: Any,
     block: Value,
-    query_words: Memory,
-    shifts: Memory,
-    is_shifted: Value,
-    is_alone: Value,
-) -> list[list[Value]]:
-    """Emit each query's scores for a block of rows, in vectors.
+    group: Group,
+    is_wanted: Callable[[Scores, Value], Value],
+) -> tuple[Scores, Value]:
+    """Emit each query's scores for a block of rows, and the last run that they hold.
 
-    `codes.words` is [block, word, ROWS] and `query_words` is [word, QUERIES]. If the first query
-    `is_alone`, the other seats' scores are left unfinished.
+    The next run is added only if the scores so far, and their run, show that it `is_wanted`.
     """
-    count, code = codes.words.shape[1], grid.code.dtype
-    row_words = codes.words.after(block * count * ROWS)
-    starts = [codes.starts.load(block * ROWS + vector * LANES, LANES) for vector in range(_VECTORS)]
-    scores = [[Variable(start) for start in starts] for _ in range(QUERIES)]
-    if uses_products(norm):
-        with when(is_shifted):
-            for query, of_query in enumerate(scores):
-                for score in of_query:
-                    score.value >>= shifts[query]
+    tile = (_InHalves if sums_halves(grid.code.dtype) else _Tile)(grid, norm, codes, block, group)
+    run = Variable(0)
+    with looping() as stay_if:
+        with either(group.is_alone) as (alone, together):
+            with alone:
+                tile.add(run.value, 1)
+            with together:
+                tile.add(run.value, QUERIES)
+        stay_if(run.value + 1 < codes.starts.shape[1])
+        stay_if(is_wanted(tile.scores(), run.value))
+        run.value += 1
+        tile.go_on_to(run.value)
+    return tile.scores(), run.value
 
-    def operands(word: Value, sums: list[list[Variable]]) -> Iterator[tuple[Variable, Value, Value]]:
-        vectors = [
-            row_words.load(word * ROWS + vector * LANES, LANES).view(code) for vector in range(_VECTORS)
-        ]
-        cap = None if norm.caps is None else grid.caps[word].spread(LANES).view(np.int16)
-        for query, of_query in enumerate(sums):
-            point = query_words[word * QUERIES + query].spread(LANES).view(code)
-            for total, vector in zip(of_query, vectors, strict=True):
-                yield total, *_factors(norm, vector, point, cap)
 
-    def add_words(scores: list[list[Variable]]) -> None:
-        if code == np.uint8 and not HAS_BYTE_DOT:
-            length, ones = WORDS_IN_A_RUN * (8 if uses_minima(norm) else 1), constant(1, np.int16, 2 * LANES)
-            for run in steps(0, count, length):
-                sums = [[Variable(ones * 0) for _ in of_query] for of_query in scores]
-                for word in steps(run, minimum(run + length, count)):
-                    for total, left, right in operands(word, sums):
-                        total.value += byte_products(left, right)
-                for of_query, sums_of_query in zip(scores, sums, strict=True):
-                    for score, total in zip(of_query, sums_of_query, strict=True):
-                        score.value = add_products(score.value, total.value, ones)
-        else:
-            for word in steps(0, count):
-                for score, left, right in operands(word, scores):
-                    if isinstance(norm, Chebyshev):
-                        score.value = maximum(score.value.view(np.int16), left).view(np.int32)
-                    else:
-                        score.value = add_products(score.value, left, right)
+class _Tile:
+    """Emits the sums of a tile's pairs, in 32 bits. Lists of vectors have the first query's first."""
 
-    with either(is_alone) as (alone, together):
-        with alone:
-            add_words(scores[:1])
-        with together:
-            add_words(scores)
-    return [[_finish(norm, score.value) for score in of_query] for of_query in scores]
+    def __init__(self, grid: Grid, norm: Norm, codes: Any, block: Value, group: Group) -> None:
+        self._grid, self._norm, self._codes, self._block, self._group = grid, norm, codes, block, group
+        self._sums = self._first_sums()
+
+    def _first_sums(self) -> list[Variable]:
+        return self._starts(constant(0, np.int64), np.int32)
+
+    def go_on_to(self, run: Value) -> None:
+        if uses_products(self._norm) or uses_minima(self._norm):
+            for total, start in zip(self._sums, self._starts(run, np.int32), strict=True):
+                total.value += start.value
+
+    def add(self, run: Value, queries: int) -> None:
+        for total, left, right in self._operands(run, self._sums[: queries * _VECTORS]):
+            if isinstance(self._norm, Chebyshev):
+                total.value = maximum(total.value.view(np.int16), left).view(np.int32)
+            else:
+                total.value = add_products(total.value, left, right)
+
+    def scores(self) -> Scores:
+        found = [total.value for total in self._sums]
+        if isinstance(self._norm, Chebyshev):  # it has kept one maximum in each half of a word
+            found = [maximum(score & 0xFFFF, score >> 16) for score in found]
+        return [found[first : first + _VECTORS] for first in range(0, len(found), _VECTORS)]
+
+    def _starts(self, run: Value, dtype: type, offsets: Sequence[Any] = (0,) * QUERIES) -> list[Variable]:
+        """What the sums of a run start from, for as many queries as have offsets."""
+        starts, first = self._codes.starts, (self._block * self._codes.starts.shape[1] + run) * ROWS
+        vectors = [starts.load(first + vector * LANES, LANES).view(dtype) for vector in range(_VECTORS)]
+        pairs = [(query, vector) for query in range(len(offsets)) for vector in vectors]
+        sums = [Variable(vector + offsets[query]) for query, vector in pairs]
+        if uses_products(self._norm):
+            with when(self._group.is_shifted):
+                for total, (query, vector) in zip(sums, pairs, strict=True):
+                    total.value = shifted_down(vector, self._group.shifts[query]) + offsets[query]
+        return sums
+
+    def _operands(self, run: Value, sums: list[Variable]) -> Iterator[tuple[Variable, Value, Value]]:
+        norm, code, count = self._norm, self._grid.code.dtype, self._codes.words.shape[1]
+        words, length = self._codes.words.after(self._block * count * ROWS), words_in_a_run(code, norm)
+        for word in steps(run * length, minimum((run + 1) * length, count)):
+            vectors = [
+                words.load(word * ROWS + vector * LANES, LANES).view(code) for vector in range(_VECTORS)
+            ]
+            cap = None if norm.caps is None else self._grid.caps[word].spread(LANES).view(np.int16)
+            for place, total in enumerate(sums):
+                point = self._group.words[word * QUERIES + place // _VECTORS].spread(LANES).view(code)
+                yield total, *_factors(norm, vectors[place % _VECTORS], point, cap)
+
+
+class _InHalves(_Tile):
+    """A run's sums take the registers, in 16 bits. Those of the earlier runs wait on the stack."""
+
+    def _first_sums(self) -> list[Variable]:
+        self._room = on_stack(np.int32, 2 * QUERIES * ROWS)
+        return [Variable(constant(0, np.int32, LANES)) for _ in range(QUERIES * _VECTORS)]
+
+    def _earlier(self, run: Value) -> Memory:
+        """The place changes with the run, or LLVM would try to keep these in registers too."""
+        return self._room.after((run & 1) * (QUERIES * ROWS))
+
+    def go_on_to(self, run: Value) -> None:
+        for place, total in enumerate(self._sums):
+            self._earlier(run)[place * LANES] = total.value
+
+    def add(self, run: Value, queries: int) -> None:
+        words = self._group.words.after((self._codes.words.shape[1] + run) * QUERIES)
+        halves = self._starts(
+            run, np.uint16, [words[query].spread(LANES).view(np.uint16) for query in range(queries)]
+        )
+        for total, left, right in self._operands(run, halves):
+            total.value += byte_products(left, right)
+        nothing, ones = constant(0, np.int32, LANES), constant(1, np.int16, 2 * LANES)
+        for total, both in zip_longest(self._sums, halves):
+            total.value = nothing if both is None else add_products(nothing, both.value.view(np.int16), ones)
+        with when(run > 0):
+            for place, total in enumerate(self._sums[: len(halves)]):
+                total.value += self._earlier(run).load(place * LANES, LANES)
 
 
 def _factors(norm: Norm, rows: Value, point: Value, cap: Value | None) -> tuple[Value, Value]:
-    """The two vectors whose products a score sums. With minima, a run of 32 words stays above -32,641."""
+    """The two vectors whose products a score sums."""
     if uses_products(norm):
         return rows, point
     if uses_minima(norm):
         return minimum(rows, point), constant(-2, f"i{rows.dtype.itemsize}", rows.lanes)
     gaps = abs(rows - point) if cap is None else minimum(abs(rows - point), cap)
     return gaps, gaps if isinstance(norm, Euclidean) else constant(1, np.int16, gaps.lanes)
-
-
-def _finish(norm: Norm, score: Value) -> Value:
-    """The final score. Chebyshev has kept one maximum in each half of a word."""
-    return maximum(score & 0xFFFF, score >> 16) if isinstance(norm, Chebyshev) else score
