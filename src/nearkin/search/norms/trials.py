@@ -70,7 +70,7 @@ def _best_index(
 def _tree_is_quicker(source: Source) -> bool:
     """Whether a KD-tree of a sample beats a scan. The ball tree's bounds have always been the looser."""
     count, width = len(source.rows), source.values.shape[1]
-    size = min(count // 2, max(2048, min(count // 16, 2**15)))
+    size = min(count // 2, max(2048, min(count // 16, 2**15, 2**20 // width)))
     picked = source.rows[spread_sample(count, size + 32)]
     is_probe = np.isin(np.arange(len(picked)), spread_sample(len(picked), len(picked) - size))
     tree = KDTreeIndex(source._replace(rows=picked[~is_probe], copies=NO_COPIES, leaf_size=16))

@@ -139,6 +139,11 @@ def encode_row(
             minimum(squares * 0.5, _HALF - 1) if coder.in_halves else squares * 0.5
         )
         whole.value, part.value = whole.value + squares, maximum(squares, part.value)
+    if (
+        not coder.in_halves
+    ):  # these sums are not begun anew for each run, so each start takes in the later ones
+        for back in steps(1, coder.runs):
+            starts[(coder.runs - back - 1) * stride] += starts[(coder.runs - back) * stride]
     radii = Radii(*((square + 1).apply("sqrt") for square in (_sum(whole.value), part.value.fold(maximum))))
     residual, strays = coder.residual(), constant(False, np.bool_)
     if uses_products(norm):

@@ -45,13 +45,13 @@ from nearkin.search.norms.scans.buckets import (
 from nearkin.search.norms.scans.coding import Radii, Terms, ceiling, encode_query
 from nearkin.search.norms.scans.grid import LARGEST_SCORE, Grid, grid_of
 from nearkin.search.norms.scans.rough import Queries, search_row
-from nearkin.search.norms.scans.tile import LANES, QUERIES, ROWS, Group, Scores, score_tile
+from nearkin.search.norms.scans.tile import LANES, QUERIES, ROWS, Group, Scores, any_passes, score_tile
 from nearkin.search.panels import PANEL_BYTES
 from nearkin.search.stored import prefetch_row, row_of
 
 _QUEUED = 32  # survivors wait until there are this many, so that their rows are fetched side by side
 _MINIMA = 64  # a bucket's scores are ranked by the least in each of so many lanes, if k is under half that
-_CREDIT = 8  # tiles that are checked after each run, for each that was given up
+_CREDIT = 16  # so many tiles are checked after one that is given up
 _GUESSED_FROM = 64  # the least k for which a guess repays its cost
 
 
@@ -211,15 +211,6 @@ def _visit_bucket(
         * batch.stride
     )
     credit = Variable(0)
-
-    def is_wanted(seat: Value, block: Value, scores: Scores, run: Value) -> Value:
-        """Where no tile has lately been given up, only a few are checked."""
-        wanted = Variable(constant(True, np.bool_))
-        with when((credit.value > 0) | (block & 31).equals(0)):
-            wanted.value = keeps_scores | _any_passes(scores, _ceilings(batch, seat, run)).differs(0)
-            credit.value = minimum(credit.value + (~wanted.value).to(np.int64) * _CREDIT, 8 * _CREDIT)
-        return wanted.value
-
     for panel in steps(first, where(seats > 0, last, 0), per_panel):
         for seat in steps(0, where(is_set.emit(stop).equals(0), seats, 0), QUERIES):
             shifts, kept = batch.shifts.after(seat), Variable(0)
@@ -228,15 +219,18 @@ def _visit_bucket(
                 batch.words.after(seat * batch.words.shape[1]), shifts, is_shifted, (seats - seat).equals(1)
             )
             for block in steps(panel, minimum(panel + per_panel, last), batch.stride):
-                scores, run = score_tile(
-                    visit.grid, scan.norm, codes, block, group, partial(is_wanted, seat, block)
+                # Where no tile has lately been given up, only a few are checked.
+                is_checked = ((credit.value > 0) | (block & 31).equals(0)) & ~keeps_scores
+                tops = partial(_ceilings, batch, seat)
+                scores, run = score_tile(visit.grid, scan.norm, codes, block, group, is_checked, tops)
+                credit.value = where(
+                    run + 1 < codes.starts.shape[1], constant(_CREDIT, np.int64), credit.value - 1
                 )
-                credit.value = maximum(credit.value - 1, 0)
                 with either(keeps_scores) as (keep, sift):
                     with keep:
                         _keep_scores(batch, scores, kept)
                     with sift:
-                        _queue_survivors(visit, scores, _ceilings(batch, seat, run), block, seat, seats)
+                        _queue_survivors(visit, scores, tops(run), block, seat, seats)
             if collector.ranks:
                 with when(keeps_scores):
                     _decide_best_first(visit, first, kept.value, seat, minimum(seat + QUERIES, seats))
@@ -288,19 +282,12 @@ def _ceilings(batch: Batch, seat: Value, run: Value) -> list[Value]:
     return [row_of(batch.ceilings, seat + member)[run] for member in range(QUERIES)]
 
 
-def _any_passes(scores: Scores, tops: list[Value]) -> Value:
-    """Bits that are all 0 if no pair of a tile scores at most its query's ceiling."""
-    return reduce(
-        or_, (reduce(minimum, of_query) <= top for of_query, top in zip(scores, tops, strict=True))
-    ).bits()
-
-
 def _queue_survivors(
     visit: _Visit, scores: Scores, tops: list[Value], block: Value, seat: Value, seats: Value
 ) -> None:
     """Queue the pairs of a tile that score at most their query's ceiling, or whose row is a stray."""
     strays = visit.scan.codes.strays[block]
-    with when((_any_passes(scores, tops) | strays).differs(0), likely=False):
+    with when(any_passes(scores, tops) | strays.differs(0), likely=False):
         masks, members = on_stack(np.int64, QUERIES), constant(0, np.int64)
         for member, (of_query, top) in enumerate(zip(scores, tops, strict=True)):
             bits = [(score <= top).bits() << (vector * LANES) for vector, score in enumerate(of_query)]

@@ -1,7 +1,9 @@
 """The grid scan's inner loop: a few queries against a block of rows, with every score held in a register."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
+from functools import reduce
 from itertools import zip_longest
+from operator import or_
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,11 +37,12 @@ def score_tile(
     codes: Any,
     block: Value,
     group: Group,
-    is_wanted: Callable[[Scores, Value], Value],
+    is_checked: Value,
+    tops: Callable[[Value], list[Value]],
 ) -> tuple[Scores, Value]:
     """Emit each query's scores for a block of rows, and the last run that they hold.
 
-    The next run is added only if the scores so far, and their run, show that it `is_wanted`.
+    A tile that `is_checked` is given up after any run whose `tops`, one for each query, no pair passes.
     """
     tile = (_InHalves if sums_halves(grid.code.dtype) else _Tile)(grid, norm, codes, block, group)
     run = Variable(0)
@@ -50,10 +53,17 @@ def score_tile(
             with together:
                 tile.add(run.value, QUERIES)
         stay_if(run.value + 1 < codes.starts.shape[1])
-        stay_if(is_wanted(tile.scores(), run.value))
+        with when(is_checked):
+            stay_if(any_passes(tile.scores_after(run.value), tops(run.value)))
         run.value += 1
         tile.go_on_to(run.value)
     return tile.scores(), run.value
+
+
+def any_passes(scores: Scores, tops: list[Value]) -> Value:
+    """Whether some pair scores at most its query's top."""
+    passes = (reduce(minimum, of_query) <= top for of_query, top in zip(scores, tops, strict=True))
+    return reduce(or_, passes).bits().differs(0)
 
 
 class _Tile:
@@ -61,15 +71,13 @@ class _Tile:
 
     def __init__(self, grid: Grid, norm: Norm, codes: Any, block: Value, group: Group) -> None:
         self._grid, self._norm, self._codes, self._block, self._group = grid, norm, codes, block, group
-        self._sums = self._first_sums()
+        self._sums = self._begin()
 
-    def _first_sums(self) -> list[Variable]:
-        return self._starts(constant(0, np.int64), np.int32)
+    def _begin(self) -> list[Variable]:
+        return self._starts(constant(0, np.int64), np.int32, QUERIES)
 
     def go_on_to(self, run: Value) -> None:
-        if uses_products(self._norm) or uses_minima(self._norm):
-            for total, start in zip(self._sums, self._starts(run, np.int32), strict=True):
-                total.value += start.value
+        pass
 
     def add(self, run: Value, queries: int) -> None:
         for total, left, right in self._operands(run, self._sums[: queries * _VECTORS]):
@@ -84,16 +92,27 @@ class _Tile:
             found = [maximum(score & 0xFFFF, score >> 16) for score in found]
         return [found[first : first + _VECTORS] for first in range(0, len(found), _VECTORS)]
 
-    def _starts(self, run: Value, dtype: type, offsets: Sequence[Any] = (0,) * QUERIES) -> list[Variable]:
-        """What the sums of a run start from, for as many queries as have offsets."""
-        starts, first = self._codes.starts, (self._block * self._codes.starts.shape[1] + run) * ROWS
-        vectors = [starts.load(first + vector * LANES, LANES).view(dtype) for vector in range(_VECTORS)]
-        pairs = [(query, vector) for query in range(len(offsets)) for vector in vectors]
-        sums = [Variable(vector + offsets[query]) for query, vector in pairs]
-        if uses_products(self._norm):
-            with when(self._group.is_shifted):
-                for total, (query, vector) in zip(sums, pairs, strict=True):
-                    total.value = shifted_down(vector, self._group.shifts[query]) + offsets[query]
+    def scores_after(self, run: Value) -> Scores:
+        """The scores of just the runs so far: the sums began with the starts of the later ones too."""
+        later = self._stored_starts(run + 1)
+        return [
+            [score - self._shifted(start, query) for score, start in zip(of_query, later, strict=True)]
+            for query, of_query in enumerate(self.scores())
+        ]
+
+    def _stored_starts(self, run: Value) -> list[Value]:
+        starts = self._codes.starts.after((self._block * self._codes.starts.shape[1] + run) * ROWS)
+        return [starts.load(vector * LANES, LANES) for vector in range(_VECTORS)]
+
+    def _shifted(self, start: Value, query: int) -> Value:
+        return shifted_down(start, self._group.shifts[query]) if uses_products(self._norm) else start
+
+    def _starts(self, run: Value, dtype: type, queries: int) -> list[Variable]:
+        vectors = [vector.view(dtype) for vector in self._stored_starts(run)]
+        sums = [Variable(vector) for vector in vectors * queries]
+        with when(self._group.is_shifted):
+            for place, total in enumerate(sums):
+                total.value = self._shifted(total.value, place // _VECTORS)
         return sums
 
     def _operands(self, run: Value, sums: list[Variable]) -> Iterator[tuple[Variable, Value, Value]]:
@@ -112,9 +131,12 @@ class _Tile:
 class _InHalves(_Tile):
     """A run's sums take the registers, in 16 bits. Those of the earlier runs wait on the stack."""
 
-    def _first_sums(self) -> list[Variable]:
+    def _begin(self) -> list[Variable]:
         self._room = on_stack(np.int32, 2 * QUERIES * ROWS)
         return [Variable(constant(0, np.int32, LANES)) for _ in range(QUERIES * _VECTORS)]
+
+    def scores_after(self, run: Value) -> Scores:
+        return self.scores()
 
     def _earlier(self, run: Value) -> Memory:
         """The place changes with the run, or LLVM would try to keep these in registers too."""
@@ -125,10 +147,10 @@ class _InHalves(_Tile):
             self._earlier(run)[place * LANES] = total.value
 
     def add(self, run: Value, queries: int) -> None:
-        words = self._group.words.after((self._codes.words.shape[1] + run) * QUERIES)
-        halves = self._starts(
-            run, np.uint16, [words[query].spread(LANES).view(np.uint16) for query in range(queries)]
-        )
+        offsets = self._group.words.after((self._codes.words.shape[1] + run) * QUERIES)
+        halves = self._starts(run, np.uint16, queries)
+        for place, total in enumerate(halves):
+            total.value += offsets[place // _VECTORS].spread(LANES).view(np.uint16)
         for total, left, right in self._operands(run, halves):
             total.value += byte_products(left, right)
         nothing, ones = constant(0, np.int32, LANES), constant(1, np.int16, 2 * LANES)
