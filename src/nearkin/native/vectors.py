@@ -1,6 +1,7 @@
 """Vector operations for emitted code, and a few single instructions for kernels."""
 
 from collections.abc import Callable, Iterator
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -44,6 +45,35 @@ def rounded(number: Value) -> Value:
 
 def lane_numbers(lanes: int, dtype: Any = np.int32) -> Value:
     return constant(range(lanes), dtype, lanes)
+
+
+def least_lane(keys: Value, among: Value) -> Value:
+    """The lane of about the least of the 32-bit keys whose bit is set."""
+    numbered = where(among.truths(keys.lanes), (keys & -keys.lanes) | lane_numbers(keys.lanes), 2**31 - 1)
+    return (numbered.fold(minimum) & (keys.lanes - 1)).to(np.int64)
+
+
+def fold_each(vectors: list[Value], combine: Callable[[Value, Value], Value]) -> Value:
+    """A lane for each vector, with all of its own combined. Together they need far fewer shuffles."""
+    if len(vectors) == 1:
+        return vectors[0].fold(combine)
+    lanes, span = vectors[0].lanes, 16 // vectors[0].dtype.itemsize
+    blocks = range(0, lanes, span)  # shuffles are quickest within 16 bytes, so those come first
+    evens = [side + block + lane for block in blocks for side in (0, lanes) for lane in range(0, span, 2)]
+    for _ in range(span.bit_length() - 1):
+        pairs = zip(vectors[::2], vectors[1::2], strict=True)
+        vectors = [combine(a.pick(evens, b), a.pick([lane + 1 for lane in evens], b)) for a, b in pairs]
+    return reduce(
+        combine, (joined([each.pick(range(block, block + span)) for each in vectors]) for block in blocks)
+    )
+
+
+def joined(vectors: list[Value]) -> Value:
+    """A power of two of vectors of one length, end to end."""
+    if len(vectors) == 1:
+        return vectors[0]
+    first, second = joined(vectors[: len(vectors) // 2]), joined(vectors[len(vectors) // 2 :])
+    return first.pick(range(2 * first.lanes), second)
 
 
 def strips(count: Value, lanes: int) -> Iterator[tuple[Value, Value | None]]:

@@ -25,6 +25,7 @@ from nearkin.native.emit import (
 from nearkin.native.vectors import (
     bit_count,
     bit_length,
+    joined,
     lane_numbers,
     maximum,
     minimum,
@@ -70,17 +71,12 @@ def bound_on_kth(distances: Memory, count: Value, k: Value) -> Value:
     It is the least of some pivots that passes. Any number is a fair pivot, so they may lie past the end.
     """
     stride = maximum(count >> 2, LANES // 4)
-    quarters = [distances.load(stride * quarter, LANES // 4) for quarter in range(4)]
-    pivots = _joined(_joined(*quarters[:2]), _joined(*quarters[2:]))
+    pivots = joined([distances.load(stride * quarter, LANES // 4) for quarter in range(4)])
     covered, furthest = Variable(constant(0, np.int64, LANES)), Variable(distances[0])
     for item in steps(0, count):
         covered.value = where(pivots >= distances[item], covered.value + 1, covered.value)
         furthest.value = maximum(distances[item], furthest.value)
     return minimum(where(covered.value >= k, pivots, math.inf).fold(minimum), furthest.value)
-
-
-def _joined(first: Value, second: Value) -> Value:
-    return first.pick(range(2 * first.lanes), second)
 
 
 def keep_within(pairs: Pairs, count: Value, limit: Value) -> Value:

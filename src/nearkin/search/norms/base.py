@@ -18,6 +18,7 @@ from nearkin.search.stored import kind_of
 NARROW = 4  # up to so many columns, a tree beats every scan
 
 _TOO_FEW_TO_MERGE = 512
+_WIDEST_PLAIN = 2**20  # in wider rows, the rounding of a rough test could pile up
 _MOMENT = 2**29  # cells that even a full scan compares in a fraction of a second
 
 
@@ -54,6 +55,12 @@ class Source(NamedTuple):
         leaf_size = min(int(leaf_size or usual_leaf_size(width)), MOST_ROWS)
         largest = largest_value(metric.weights)
         return cls(values, rows, copies, metric.norm(width), largest, leaf_size, threads)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether a rough test in float32 suits it. From afar, that would be too coarse to drop a row."""
+        is_unweighted = self.norm.caps is None and not np.count_nonzero(self.norm.weights != 1)
+        return is_unweighted and not self.afar and len(self.norm.weights) < _WIDEST_PLAIN
 
     def probes(self, rows: np.ndarray) -> np.ndarray:
         """Queries for a trial, made of these rows."""
@@ -119,9 +126,7 @@ class RowMajorIndex(NormIndex):
     algorithm = "brute"
 
     def __init__(self, source: Source) -> None:
-        self._values, norm = source.values, source.norm
-        # From afar, the rough test of a plain norm would be too coarse to drop a row.
-        self._is_plain = norm.caps is None and not source.afar and bool((norm.weights == 1).all())
+        self._values, self.is_plain = source.values, source.is_plain
         super().__init__(source)
 
     def _own_points(self) -> np.ndarray:

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import types
 
-from nearkin.native.emit import Memory, Value, Variable, emitted, so_long_as, steps, when, where
+from nearkin.native.emit import Memory, Value, Variable, emitted, so_long_as, steps, when
 from nearkin.native.jit import keyed_kernel
 from nearkin.native.target import VECTOR_BITS
-from nearkin.native.vectors import bit_count, lane_numbers, lowest_bit, minimum
+from nearkin.native.vectors import bit_count, least_lane, lowest_bit, minimum
 from nearkin.search.arrays import aligned_empty
 from nearkin.search.collectors import NO_ROWS
 from nearkin.search.copies import Copies
@@ -131,7 +131,7 @@ class Block(NamedTuple):
             left.value ^= easy
         with when(left.value.differs(0)):
             keys = key_of(totals.load(0, BLOCK))
-            lane = Variable(_least(keys, left.value) if collector.ranks else lowest_bit.emit(left.value))
+            lane = Variable(least_lane(keys, left.value) if collector.ranks else lowest_bit.emit(left.value))
             with so_long_as(lambda: left.value.differs(0)):
                 distance = decide(
                     norm, totals[lane.value], self._values.after(lane.value), self.size, self.point
@@ -145,9 +145,3 @@ class Block(NamedTuple):
 
     def _in_reach(self, keys: Value, limit: Value) -> Value:
         return (keys <= key_of(reach.emit(self.norm, limit))).bits()
-
-
-def _least(keys: Value, among: Value) -> Value:
-    """The lane of about the least of the keys whose bit is set."""
-    numbered = where(among.truths(BLOCK), (keys & -BLOCK) | lane_numbers(BLOCK), 2**31 - 1)
-    return (numbered.fold(minimum) & (BLOCK - 1)).to(np.int64)

@@ -25,13 +25,14 @@ from nearkin.search.stored import Scaled
 
 _FEW_ROWS = 256
 _SMALL_CELLS = 2**16
+_WIDE = 64  # columns, from which a rough test makes the row scan the quicker even on a small table
 _NARROWER_VECTORS = 512 / VECTOR_BITS
 
 
 def keeps_table(shape: tuple[int, ...], algorithm: str) -> bool:
     """Whether an index of such rows holds on to the very table that it is built from."""
     is_scan = algorithm == "brute" or (algorithm == "auto" and shape[1] > NARROW)
-    return is_scan and shape[0] * shape[1] > _SMALL_CELLS
+    return is_scan and (shape[0] * shape[1] > _SMALL_CELLS or shape[1] >= _WIDE)
 
 
 def build_norm_index(source: Source, algorithm: str) -> Index:
@@ -41,9 +42,11 @@ def build_norm_index(source: Source, algorithm: str) -> Index:
         algorithm = "kd_tree" if count > _FEW_ROWS or width <= NARROW else "brute"
     if algorithm in ("kd_tree", "ball_tree"):
         return (KDTreeIndex if algorithm == "kd_tree" else BallTreeIndex)(source)
-    if keeps_table(source.values.shape, algorithm):
+    is_small = source.values.shape[0] * width <= _SMALL_CELLS
+    if keeps_table(source.values.shape, algorithm) and (source.is_plain or not is_small):
         first: NormIndex = RowScan(source)
-        each, price = count * (3 + 0.045 * width * _NARROWER_VECTORS), 5e5 + count * (30 + 1.2 * width)
+        each = count * (0.8 + 0.01 * width * _NARROWER_VECTORS) * (1 if source.is_plain else 4)
+        price = 1e7 if is_small else 5e5 + count * (30 + 1.2 * width)
         extra = 3  # a call waits for memory as long as it works on so many queries
     else:
         first, source = PlainScan(source), source._replace(values=None)

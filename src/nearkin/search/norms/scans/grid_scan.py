@@ -44,13 +44,14 @@ from nearkin.search.norms.scans.buckets import (
 )
 from nearkin.search.norms.scans.coding import Radii, Terms, ceiling, encode_query
 from nearkin.search.norms.scans.grid import LARGEST_SCORE, Grid, grid_of
-from nearkin.search.norms.scans.rough import Queries, search_row
+from nearkin.search.norms.scans.rough import Queries, Search
 from nearkin.search.norms.scans.tile import LANES, QUERIES, ROWS, Group, Scores, any_passes, score_tile
 from nearkin.search.panels import PANEL_BYTES
 from nearkin.search.stored import prefetch_row, row_of
 
 _QUEUED = 32  # survivors wait until there are this many, so that their rows are fetched side by side
 _MINIMA = 64  # a bucket's scores are ranked by the least in each of so many lanes, if k is under half that
+_WORTH_TESTING = 48  # columns; a survivor with fewer gains nothing by a rough test
 _CREDIT = 16  # so many tiles are checked after one that is given up
 _GUESSED_FROM = 64  # the least k for which a guess repays its cost
 
@@ -131,7 +132,7 @@ class GridScan(RowMajorIndex):
     ) -> tuple[int, int]:
         seats, runs = len(points) + -len(points) % QUERIES, self._scan.codes.starts.shape[1]
         batch = Batch(
-            Queries.of(points, self._values, self._is_plain),
+            Queries.of(points, self._values, self.is_plain and self.width >= _WORTH_TESTING),
             stride,
             np.empty((len(points), len(self._buckets.boxes.sides) * FANOUT)),
             floors_by_length(self._buckets, points),
@@ -318,7 +319,7 @@ def _decide_queued(visit: _Visit) -> None:
         seat, row = visit.queue[2 * entry], visit.queue[2 * entry + 1]
         query = batch.seated[seat]
         limit = collector.limit(query)
-        search_row(buckets.values, row, norm, copies, batch.queries, collector, query)
+        Search(buckets.values, norm, copies, batch.queries, collector, query).one(row)
         if collector.ranks:
             with when(collector.limit(query) < limit):
                 _set_ceilings(visit, seat)

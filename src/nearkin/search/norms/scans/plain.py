@@ -6,13 +6,13 @@ import numpy as np
 
 from nearkin.native.emit import Memory, Value, steps, when
 from nearkin.native.threads import each, slices
-from nearkin.native.vectors import on_stack
+from nearkin.native.vectors import minimum, on_stack
 from nearkin.search.copies import Copies
 from nearkin.search.metrics.minkowski import Norm
 from nearkin.search.norms.base import NormIndex, RowMajorIndex, Source
 from nearkin.search.norms.leaves import BLOCK, Block, Leaves
 from nearkin.search.norms.partition import LEAF, Nodes
-from nearkin.search.norms.scans.rough import Queries, search_row
+from nearkin.search.norms.scans.rough import SIFTED, TOGETHER, Queries, Search
 from nearkin.search.panels import PANEL_BYTES, Panels
 from nearkin.search.stored import row_of
 
@@ -36,7 +36,6 @@ class PlainScan(NormIndex):
     """Rows stored column by column, each panel as a leaf: for small tables, and rows that no grid suits."""
 
     algorithm = "brute"
-    _largest_batch = 256
 
     def _build(self, source: Source) -> None:
         values, rows = source.values, source.rows
@@ -47,6 +46,7 @@ class PlainScan(NormIndex):
         each(lambda part: leaves.pack(values, rows, self._nodes(part), 0), parts, source.threads)
         self._stored = _Columns(leaves, self.norm, self._copies)
         self._smallest_batch = max(4, 2**21 // (len(rows) * (self.width + 8)))
+        self._largest_batch = min(max(256, self._smallest_batch), 1024)
 
     def _nodes(self, panels: slice) -> Nodes:
         """Some of the panels, as the leaves of one node."""
@@ -67,20 +67,23 @@ class _Rows(NamedTuple):
     copies: Copies
 
     def search(self, start: Value, stop: Value, queries: Queries, collector: Any, query: Value) -> None:
-        for position in steps(start, stop):
-            search_row(self.values, self.rows[position], self.norm, self.copies, queries, collector, query)
+        search = Search(self.values, self.norm, self.copies, queries, collector, query)
+        for first in steps(start, stop, SIFTED):
+            search.some(self.rows.after(first), minimum(stop - first, SIFTED))
 
 
 class RowScan(RowMajorIndex):
     """Rows as they came. It needs no building, and so suits a few queries."""
 
-    _largest_batch = _full_pass = 64
+    _full_pass = 64
 
     def _build(self, source: Source) -> None:
         self._stored = _Rows(source.values, source.rows, self.norm, self._copies)
-        self._panels = Panels.of(len(source.rows), max(4, PANEL_BYTES // (8 * self.width)))
-        self._smallest_batch = max(1, 2**20 // (len(source.rows) * (self.width + 32)))
+        size = TOGETHER * max(1, PANEL_BYTES // (8 * TOGETHER * self.width))
+        self._panels = Panels.of(len(source.rows), size if size < SIFTED else size & -SIFTED)
+        self._smallest_batch = max(1, 2**21 // (len(source.rows) * (self.width + 32)))
+        self._largest_batch = min(max(self._full_pass, 4 * self._smallest_batch), 512)
 
     def _search(self, points: np.ndarray, collector: Any, stop: np.ndarray) -> None:
-        queries = Queries.of(points, self._values, self._is_plain)
+        queries = Queries.of(points, self._values, self.is_plain)
         self._panels.scan(self._kind, self._stored, queries, len(points), collector, stop)

@@ -1,13 +1,26 @@
-"""One row against one query: first roughly, in the rows' own precision and any order, and then exactly."""
+"""Rows against one query: first roughly, in their own precision and any order, and then exactly."""
 
 import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import types
 
-from nearkin.native.emit import Value, Variable, constant, when
+from nearkin.native.emit import (
+    Memory,
+    Value,
+    Variable,
+    constant,
+    either,
+    emitted,
+    so_long_as,
+    steps,
+    when,
+    where,
+)
+from nearkin.native.jit import keyed_kernel
 from nearkin.native.target import VECTOR_BITS
-from nearkin.native.vectors import strips
+from nearkin.native.vectors import fold_each, least_lane, low_bits, lowest_bit, minimum, on_stack, strips
 from nearkin.search.copies import Copies
 from nearkin.search.metrics.minkowski import (
     TINY,
@@ -15,13 +28,17 @@ from nearkin.search.metrics.minkowski import (
     Norm,
     combine,
     decide,
+    key_of,
     reach,
     row_total,
     total_of,
 )
 from nearkin.search.stored import Scaled, row_of
 
-_WIDTHS = range(48, 2**20)  # narrower rows gain nothing, and in wider ones rounding could pile up
+SIFTED = 32  # rows at a time
+
+TOGETHER = 8  # rows that share each load of the query
+_NO_POINTS = np.empty((0, 0), np.float32)
 
 
 class Queries(NamedTuple):
@@ -30,62 +47,116 @@ class Queries(NamedTuple):
     residuals: Any  # no rough point is further from its own; infinite where there is to be no rough test
 
     @classmethod
-    def of(cls, points: np.ndarray, values: Any, is_plain: bool) -> "Queries":
-        """The queries for a table. A norm `is_plain` if it has no weights and no caps."""
-        is_double = (values.values if isinstance(values, Scaled) else values).dtype.itemsize == 8
-        residuals = np.zeros(len(points))
-        if not (is_plain and points.shape[1] in _WIDTHS):
-            return cls(points, points if is_double else np.empty((0, 0), np.float32), residuals + math.inf)
+    def of(cls, points: np.ndarray, values: Any, is_tested: bool) -> "Queries":
+        """The queries for a table. Only a norm with no weights and no caps `is_tested` roughly."""
+        is_double = (values.values if isinstance(values, Scaled) else values).itemsize == 8
+        if not is_tested:
+            return cls(points, points if is_double else _NO_POINTS, np.full(len(points), math.inf))
         if is_double:
-            return cls(points, points, residuals)
-        with np.errstate(over="ignore"):
-            rough = points.astype(np.float32)
-            return cls(points, rough, np.abs(points - rough).sum(axis=1))
+            return cls(points, points, np.zeros(len(points)))
+        queries = cls(points, np.empty(points.shape, np.float32), np.empty(len(points)))
+        _round(None, queries)
+        return queries
 
 
-def search_row(
-    values: Any, row: Value, norm: Norm, copies: Copies, queries: Queries, collector: Any, query: Value
-) -> None:
-    """Emit the offer of one row, if it is within the collector's limit for this query."""
-    stored, point, limit = row_of(values, row), row_of(queries.points, query), collector.limit(query)
-    survives, residual = Variable(constant(True, np.bool_)), queries.residuals[query]
-    with when(residual < math.inf):
-        total = _rough_total(norm, stored, row_of(queries.rough, query))
-        survives.value = ~((total > _rough_reach(norm, limit, residual, stored)) & (total < math.inf))
-    with when(survives.value):
+@keyed_kernel
+def _round(queries: Queries) -> None:
+    _round_points(queries)
+
+
+@emitted(types.none)
+def _round_points(queries: Queries) -> None:
+    for query in steps(0, queries.points.shape[0]):
+        point, moves = row_of(queries.points, query), Variable(constant(0, np.float64, 8))
+        for column, inside in strips(point.shape[0], 8):
+            exact = point.load(column, 8, inside)
+            row_of(queries.rough, query).store(column, exact.to(np.float32), inside)
+            moves.value += abs(exact - exact.to(np.float32).to(np.float64))
+        queries.residuals[query] = moves.value.fold(Value.__add__)
+
+
+class Search(NamedTuple):
+    """Emits the offer of rows that are within the collector's limit for one query."""
+
+    values: Any
+    norm: Norm
+    copies: Copies
+    queries: Queries
+    collector: Any
+    query: Value
+
+    def one(self, row: Value) -> None:
+        survives = Variable(constant(True, np.bool_))
+        with when(self.queries.residuals[self.query] < math.inf):
+            survives.value = self._rough_totals([row]) <= self._rough_reach()
+        with when(survives.value):
+            self._decide(row)
+
+    def some(self, rows: Memory, count: Value) -> None:
+        """Up to `SIFTED` rows. A ranking gets the nearest first, and so its limit spares the most others."""
+        with either(self.queries.residuals[self.query] < math.inf) as (tested, untested):
+            with untested:
+                for at in steps(0, count):
+                    self._decide(rows[at])
+            with tested:
+                totals = on_stack(np.float64, SIFTED)
+                totals[0] = constant(0, np.float64, SIFTED)
+                for first in steps(0, count, TOGETHER):
+                    totals[first] = self._rough_totals(
+                        [rows[minimum(first + at, count - 1)] for at in range(TOGETHER)]
+                    )
+                keys = key_of(totals.load(0, SIFTED))
+                left = Variable(low_bits(count) & (keys <= key_of(self._rough_reach())).bits())
+                with so_long_as(lambda: left.value.differs(0)):
+                    lane = (
+                        least_lane(keys, left.value) if self.collector.ranks else lowest_bit.emit(left.value)
+                    )
+                    self._decide(rows[lane])
+                    left.value &= ~(1 << lane) & (keys <= key_of(self._rough_reach())).bits()
+
+    def _decide(self, row: Value) -> None:
+        values, norm, copies, queries, collector, query = self
+        stored, point = row_of(values, row), row_of(queries.points, query)
         total = row_total(norm, stored, point)
-        with when(total <= reach.emit(norm, limit)):
+        with when(total <= reach.emit(norm, collector.limit(query))):
             distance = decide(norm, total, stored, constant(1, np.int64), point)
             collector.offer(query, distance, row.to(np.int64), copies)
             collector.settle(query)
 
-
-def _rough_total(norm: Norm, row: Any, point: Any) -> Value:
-    lanes = VECTOR_BITS // 2 // point.dtype.itemsize  # four vectors, so that no sum waits for the last
-    totals = Variable(constant(0, point.dtype, lanes))
-    for column, inside in strips(point.shape[0], lanes):
-        others = point.load(column, lanes, inside)
-        if isinstance(row, Scaled):
-            values = row.values.load(column, lanes, inside).to(point.dtype)
-            gaps = values.apply("fmuladd", row.factors.to(point.dtype).spread(lanes), -others)
-        else:
-            gaps = row.load(column, lanes, inside).to(point.dtype) - others
-        is_squared = isinstance(norm, Euclidean)
-        totals.value = (
-            gaps.apply("fmuladd", gaps, totals.value)
-            if is_squared
-            else combine(norm, totals.value, abs(gaps))
+    def _rough_totals(self, rows: list[Value]) -> Value:
+        """A lane for each row. One that overflows is 0, as it shows nothing."""
+        norm, point = self.norm, row_of(self.queries.rough, self.query)
+        # A lone row takes four vectors, so that no sum waits for the last.
+        lanes = VECTOR_BITS // 8 // point.dtype.itemsize * (4 if len(rows) == 1 else 1)
+        stored, totals = (
+            [row_of(self.values, row) for row in rows],
+            [Variable(constant(0, point.dtype, lanes)) for _ in rows],
         )
-    return totals.value.fold(lambda a, b: combine(norm, a, b)).to(np.float64)
+        for column, inside in strips(point.shape[0], lanes):
+            others = point.load(column, lanes, inside)
+            for row, total in zip(stored, totals, strict=True):
+                if isinstance(row, Scaled):
+                    values = row.values.load(column, lanes, inside).to(point.dtype)
+                    gaps = values.apply("fmuladd", row.factors.to(point.dtype).spread(lanes), -others)
+                else:
+                    gaps = row.load(column, lanes, inside).to(point.dtype) - others
+                is_squared = isinstance(norm, Euclidean)
+                total.value = (
+                    gaps.apply("fmuladd", gaps, total.value)
+                    if is_squared
+                    else combine(norm, total.value, abs(gaps))
+                )
+        found = fold_each([total.value for total in totals], lambda a, b: combine(norm, a, b))
+        return where(found < math.inf, found, 0).to(np.float64)
 
+    def _rough_reach(self) -> Value:
+        """A row whose rough total is above this is further than the limit.
 
-def _rough_reach(norm: Norm, limit: Value, residual: Value, row: Any) -> Value:
-    """A row whose rough total is finite and above this is further than `limit`.
-
-    By the triangle inequality, a row within the limit is within `residual` more of the rough point. Its total
-    has a rounding of 2**-24 for each column and three besides, and underflow adds under 2**-149 for each. A
-    scaled row, of length 1, moves by two roundings of its own.
-    """
-    moved = residual + (2.0**-22 if isinstance(row, Scaled) else TINY)
-    margin = 1 + (norm.weights.shape[0] + 16).to(np.float64) * 2.0**-23
-    return total_of.emit(norm, (limit * norm.stretch + moved) * margin) + 2.0**-100
+        By the triangle inequality, a row within the limit is within the residual more of the rough point. Its
+        total has a rounding of 2**-24 for each column and three besides, and underflow adds under 2**-149 for
+        each. A scaled row, of length 1, moves by two roundings of its own.
+        """
+        norm, limit = self.norm, self.collector.limit(self.query)
+        moved = self.queries.residuals[self.query] + (2.0**-22 if isinstance(self.values, Scaled) else TINY)
+        margin = 1 + (norm.weights.shape[0] + 16).to(np.float64) * 2.0**-23
+        return total_of.emit(norm, (limit * norm.stretch + moved) * margin) + 2.0**-100
