@@ -46,9 +46,10 @@ class Haversine(Formula, NoParameters):
                 f"Haversine distance only valid in 2 dimensions: the {name} have {rows.shape[1]} columns. "
                 "Give latitude and longitude, in radians."
             )
-        super().check(rows, name)
+        if not (most := _largest_size(rows)) < math.inf:
+            super().check(rows, name)
         for angles, (angle, words, largest) in zip(rows.T, _RANGES, strict=True):
-            if len(angles) and max(float(angles.max()), -float(angles.min())) > largest:
+            if most > largest and _largest_size(angles) > largest:  # one column is slower to read than both
                 beyond = np.abs(angles.astype(np.float64)) > largest
                 raise RowError(
                     f"The {name} hold the {angle} {angles[beyond.argmax()]:g}, in row {{row}}, which is "
@@ -58,6 +59,11 @@ class Haversine(Formula, NoParameters):
 
     def embedding(self, rows: np.ndarray) -> Embedding:
         return Globe()
+
+
+def _largest_size(angles: np.ndarray) -> float:
+    """NaN if any is."""
+    return max(float(angles.max(initial=0)), -float(angles.min(initial=0)))
 
 
 def _vectors(count: Value) -> Iterator[tuple[Value, Value]]:

@@ -21,6 +21,7 @@ from nearkin.native.vectors import (
     bit_length,
     is_set,
     lane_numbers,
+    maximum,
     minimum,
     on_stack,
     set_bits,
@@ -34,7 +35,8 @@ from nearkin.search.stored import all_within, row_of
 _VISITED = 2**31 - 1  # above the key of any bound, infinity included
 WAVE = 32
 _QUEUED = 64  # blocks
-_WINDOW = 4  # levels whose keys are looked through at once
+_WINDOW = 8  # levels whose heads are looked through at once
+_LEVELS = _WINDOW + 1 + MOST_LEVELS
 
 
 class Tree(NamedTuple):
@@ -46,8 +48,8 @@ class Tree(NamedTuple):
 
 
 def new_paths() -> np.ndarray:
-    """Room for each query of a wave to note its keys and its node at every level."""
-    return np.empty((WAVE, (_WINDOW + 1 + MOST_LEVELS) * (FANOUT + 1)), np.int32)
+    """Room for the `_Path` of each query of a wave."""
+    return np.empty((WAVE, _LEVELS * (FANOUT + 2)), np.int32)
 
 
 @keyed_kernel
@@ -103,6 +105,38 @@ class _List:
             yield self._members[place]
 
 
+class _Path:
+    """A query's node at each level, its children's keys, and the least of those, which is the *head*.
+
+    All may be read at the levels just below 0, where nothing is in reach.
+    """
+
+    def __init__(self, member: Value, paths: Memory) -> None:
+        room = paths.after(member * (_LEVELS * (FANOUT + 2)))
+        self._heads, self.nodes = room.after(_WINDOW), room.after(_LEVELS + _WINDOW)
+        self._keys = room.after(2 * _LEVELS + FANOUT)
+
+    def begin(self) -> None:
+        self._heads[-_WINDOW] = constant(_VISITED, np.int32, _WINDOW)
+        self._keys[-FANOUT] = constant(_VISITED, np.int32, FANOUT)
+        self.nodes[-1] = constant(0, np.int32, 2)
+
+    def set_keys(self, level: Value, keys: Value) -> None:
+        self._keys[level * FANOUT], self._heads[level] = keys, keys.fold(minimum)
+
+    def level_in_reach(self, level: Value, last_key: Value) -> Value:
+        """The deepest level with a child in reach, or else the one `_WINDOW` levels up, or -1."""
+        in_reach = (self._heads.load(level + 1 - _WINDOW, _WINDOW) <= last_key).bits()
+        return maximum(level + bit_length(in_reach) - _WINDOW, -1)
+
+    def take_head(self, level: Value) -> Value:
+        """A level's head, which is marked as visited. If it is out of reach, it always will be."""
+        head, waiting = self._heads[level], self._keys.load(level * FANOUT, FANOUT)
+        # LLVM would make a masked store of a plain choice, and some processors take long over those.
+        self.set_keys(level, waiting ^ where(waiting > head, constant(0, np.int32), head ^ _VISITED))
+        return head
+
+
 @emitted(types.UniTuple(types.int64, 2))
 def _search_wave(
     tree: Tree, points: Memory, first: Value, paths: Memory, collector: Any, stop: Memory
@@ -111,37 +145,28 @@ def _search_wave(
     count, work = minimum(minimum(points.shape[0] - first, collector.slots), WAVE), Variable(0)
     active, at_nodes, at_leaves = _List(), _List(), _List()
     levels, spans = on_stack(np.int64, WAVE), on_stack(np.int32, 2 * WAVE)
-    last_keys, taken = on_stack(np.int32, WAVE), on_stack(np.int32, WAVE)
-
-    def path_of(member: Value) -> tuple[Memory, Memory]:
-        """The keys and the node at each level. Both may be read at the levels just below 0."""
-        path = row_of(paths, member)
-        return path.after(_WINDOW * FANOUT), path.after((_WINDOW + 1 + MOST_LEVELS) * FANOUT + _WINDOW)
+    last_keys = on_stack(np.int32, WAVE)
 
     for member in steps(0, count):
         collector.begin(first + member)
-        keys, nodes = path_of(member)
-        keys[-_WINDOW * FANOUT] = constant(_VISITED, np.int32, _WINDOW * FANOUT)
-        nodes[-_WINDOW], nodes[0] = constant(0, np.int32, _WINDOW), constant(0, np.int32)
+        _Path(member, paths).begin()
         levels[member] = constant(0, np.int64)
         active.add(member)
         at_nodes.add(member)
     with so_long_as(lambda: (active.count.value > 0) & is_set.emit(stop).equals(0)):
         work.value += at_nodes.count.value * (4 * FANOUT)
         for member in at_nodes.drain():
-            (keys, nodes), level, query = path_of(member), levels[member], first + member
-            keys[level * FANOUT] = _open(
-                tree, nodes[level].to(np.int64), row_of(points, query), collector, query
-            )
+            path, level, query = _Path(member, paths), levels[member], first + member
+            node = path.nodes[level].to(np.int64)
+            path.set_keys(level, _open(tree, node, row_of(points, query), collector, query))
         for member in active:
             last_keys[member] = key_of(reach.emit(tree.norm, collector.limit(first + member))) | (FANOUT - 1)
-            levels[member] = _level_in_reach(path_of(member)[0], levels[member], last_keys[member])
-        for member in active:
-            taken[member] = _take_nearest(path_of(member)[0].after(levels[member] * FANOUT))
+            levels[member] = _Path(member, paths).level_in_reach(levels[member], last_keys[member])
         for member in active.drain():
-            nodes, level = path_of(member)[1], levels[member]
-            part = (taken[member] & (FANOUT - 1)).to(np.int64)
-            node, is_found = nodes[level].to(np.int64), taken[member] <= last_keys[member]
+            path, level = _Path(member, paths), levels[member]
+            nodes, head = path.nodes, path.take_head(level)
+            part = (head & (FANOUT - 1)).to(np.int64)
+            node, is_found = nodes[level].to(np.int64), head <= last_keys[member]
             nodes[level + 1] = child = tree.nodes.children[node * FANOUT + part]
             spans[2 * member] = tree.nodes.cuts.load(node * (FANOUT + 1) + part, 2)
             descends = is_found & child.differs(LEAF)
@@ -189,22 +214,6 @@ def _search_leaves(
                 totals.after(BLOCK * at), survivors, tree.copies, collector, first + member
             )
     return work.value
-
-
-def _level_in_reach(keys: Memory, level: Value, last_key: Value) -> Value:
-    """The deepest level with a child in reach, or else the one `_WINDOW` levels up."""
-    in_reach = (keys.load((level + 1 - _WINDOW) * FANOUT, _WINDOW * FANOUT) <= last_key).bits()
-    return level + ((bit_length(in_reach) + FANOUT - 1) >> 3) - _WINDOW
-
-
-def _take_nearest(keys: Memory) -> Value:
-    """The least of a level's keys, which is marked as visited. If it is out of reach, it always will be."""
-    least = waiting = keys.load(0, FANOUT)
-    for flip in (4, 2, 1):
-        least = minimum(least, least.pick([lane ^ flip for lane in range(FANOUT)]))
-    # LLVM would make a masked store of a plain choice, and some processors take long over those.
-    keys[0] = waiting ^ where(waiting > least, constant(0, np.int32), least ^ _VISITED)
-    return least[0]
 
 
 def _open(tree: Tree, node: Value, point: Memory, collector: Any, query: Value) -> Value:
