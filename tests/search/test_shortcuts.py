@@ -12,7 +12,7 @@ from scipy import sparse
 
 from nearkin import InputError
 from nearkin.search import Minkowski, build_index
-from nearkin.search.norms.scans import buckets
+from nearkin.search.norms.scans import buckets, row_major
 from nearkin.search.norms.scans.grid_scan import GridScan
 from nearkin.search.stored import Scaled
 from tests.search.awkward import SHAPES, awkward_rows, index_of
@@ -158,3 +158,18 @@ def test_no_queries_have_no_answers(metric, width):
         assert index.nearest_with_ties(rows[:0], 3).starts.tolist() == [0]
         assert index.within(rows[:0], 1).starts.tolist() == [0]
         assert index.count_within(rows[:0], 1).shape == (0,)
+
+
+@pytest.mark.parametrize("kind", ["row scan", "coarse grid"])
+@pytest.mark.parametrize("shape", ["normal", "lattice", "few kinds", "far groups", "huge"])
+def test_threads_that_share_out_the_rows_find_the_same(kind, shape, monkeypatch):
+    monkeypatch.setattr(row_major, "_PART_BYTES", 64)
+    monkeypatch.setattr(buckets, "_BUCKET_ROWS", 20)
+    random = np.random.default_rng(0)
+    for count in (30, 400):
+        both = awkward_rows(random, shape, (count + 5, 140), np.float64)
+        index, queries = index_of(kind, both[:count], Minkowski()), both[-9:]
+        assert index._ready_for(len(queries), 5, 3)._parts == 3
+        distances = unfiltered_distances(index_of("plain scan", both[:count], Minkowski()), queries)
+        for _ in range(3):
+            check_queries(random, index, queries, distances, 3)

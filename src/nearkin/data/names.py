@@ -57,6 +57,8 @@ def match_names(wanted: Sequence[str], names: Sequence[str]) -> dict[str, str]:
     """Pairs each wanted name with the one that fits: exactly, else without case, else without spacing."""
     pairs: dict[str, str] = {}
     for likeness in (str, folded, _squeezed):
+        if len(pairs) == len(wanted):
+            break
         taken = set(pairs.values())
         free: dict[str, list[str]] = {}
         for name in names:
@@ -69,6 +71,8 @@ def match_names(wanted: Sequence[str], names: Sequence[str]) -> dict[str, str]:
 
 
 def find_column(wanted: str, names: Sequence[str], source: str) -> str:
+    if names.count(wanted) == 1:  # each column of a wide table may be looked up in turn
+        return wanted
     if pairs := match_names([wanted], names):
         return pairs[wanted]
     remedy = suggestion(wanted, names) or f"Its columns are {listed(names, 20)}."

@@ -60,14 +60,14 @@ def odd_rows(
 def _winsorised(values: np.ndarray) -> np.ndarray:
     """The values, with the few wild ones drawn in: in a deviation, the wildest would hide the rest."""
     filled = values[~np.isnan(values)].astype(np.float64)
-    middle = np.quantile(filled, 0.5, method="lower")
+    middle = np.sort(filled)[(len(filled) - 1) // 2]
     gaps = np.abs(filled - middle)
-    if not len(apart := gaps[gaps > 0]):
+    if not len(apart := np.sort(gaps[gaps > 0])):
         return values
     distinct, most_wild = np.unique(apart), max(_LISTED, len(filled) // 20)
     common = distinct[-most_wild - 1] if len(distinct) > most_wild else 0
     with np.errstate(over="ignore"):
-        reach = max(_WILD * np.quantile(apart, 0.5, method="lower"), _APART * common)
+        reach = max(_WILD * apart[(len(apart) - 1) // 2], _APART * common)
         if len(apart) <= min(most_wild, len(filled) / 4):  # the others are all equal, and show no scale
             reach = max(distinct[0], _WILD * abs(middle) / 100)
         return values.clip(middle - reach, middle + reach)

@@ -10,7 +10,7 @@ import numpy as np
 
 from nearkin.search.index import Index
 
-Builder = Callable[[float, int, int | None], Index]  # it takes the number of queries, their k and `n_jobs`
+Builder = Callable[[int | None], Index]  # it takes `n_jobs`
 
 
 class DeferredIndex(Index):
@@ -35,14 +35,13 @@ class DeferredIndex(Index):
         return self.current.algorithm
 
     def _ready_for(self, queries: float, k: int, n_jobs: int | None) -> Index:
-        if self._build is None:
-            return self.current
-        self._unpaid -= self._waste(queries) if queries < math.inf else math.inf
-        if self._unpaid < 0:
+        if self._build is not None:
+            self._unpaid -= self._waste(queries) if queries < math.inf else math.inf
+        if self._build is not None and self._unpaid < 0:
             with self._locks.setdefault(os.getpid(), Lock()):
                 if self._build is not None:
-                    self.current, self._build = self._build(queries, k, n_jobs), None
-        return self.current
+                    self.current, self._build = self._build(n_jobs), None
+        return self.current._ready_for(queries, k, n_jobs)
 
     def rows(self) -> Any:
         return self.current.rows()

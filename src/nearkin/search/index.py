@@ -72,7 +72,7 @@ class Index(ABC):
 
         A service can call this as it starts, so that no later query is held up.
         """
-        self._ready_for(math.inf, 10, n_jobs)
+        self._ready_for(math.inf, 0, n_jobs)
         return self
 
     @abstractmethod
@@ -94,7 +94,10 @@ class Index(ABC):
         return self.rows()
 
     def _ready_for(self, queries: float, k: int, n_jobs: int | None) -> Index:
-        """The index that is to search for so many queries' k nearest. It may be built for the occasion."""
+        """The index that is to search for so many queries' k nearest or, with a k of 0, within a radius.
+
+        It may be built for the occasion.
+        """
         return self
 
     def _batch(self, points: Any) -> Any:
@@ -229,7 +232,7 @@ class Index(ABC):
         """
         points = self._points(queries)
         radii = radius_of_each(radius, points.shape[0], least=self._least_distance)
-        index = self._ready_for(len(radii), 10, n_jobs)
+        index = self._ready_for(len(radii), 0, n_jobs)
         return index._within(points, self._own_rows(queries), radii, n_jobs, progress)
 
     def count_within(
@@ -242,7 +245,7 @@ class Index(ABC):
         """Count the rows that `within` would give each query."""
         points = self._points(queries)
         radii = radius_of_each(radius, points.shape[0], least=self._least_distance)
-        index = self._ready_for(len(radii), 10, n_jobs)
+        index = self._ready_for(len(radii), 0, n_jobs)
         return index._count(points, self._own_rows(queries), radii, n_jobs, progress)
 
     def _own_distances(self, batch: Any, rows: np.ndarray) -> Any:

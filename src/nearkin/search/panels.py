@@ -13,17 +13,22 @@ from nearkin.search.collectors import begin, finish
 
 PANEL_BYTES = 2**15
 
+_LEAST_STRETCHES = 128
+
 
 class Panels(NamedTuple):
     cuts: np.ndarray
     order: np.ndarray  # in their own, sorted rows would each be nearer than the last, and all be offered
 
     @classmethod
-    def of(cls, count: int, size: int) -> "Panels":
+    def of(cls, count: int, size: int, in_turn: int = 1) -> "Panels":
+        """Panels of a size. Up to so many come `in_turn`, which is how memory is read the quickest."""
         if count <= size:
             return cls(np.array((0, count), np.int32), _ONLY_ONE)
         cuts = np.append(np.arange(0, count, size), count).astype(np.int32)
-        return cls(cuts, scattered(len(cuts) - 1))
+        in_turn = max(1, min(in_turn, len(cuts) // _LEAST_STRETCHES))
+        order = (in_turn * scattered(-(-(len(cuts) - 1) // in_turn))[:, None] + np.arange(in_turn)).ravel()
+        return cls(cuts, order[order < len(cuts) - 1])
 
     def scan(
         self, kind: object, stored: Any, points: Any, count: int, collector: Any, stop: np.ndarray

@@ -118,19 +118,3 @@ class NormIndex(Index):
         if not self._group_size or len(points) <= 512:
             return None
         return nearby_order(points, norm, threads, self._group_size)
-
-
-class RowMajorIndex(NormIndex):
-    """A scan that keeps the source's own table, in its order, and so takes no room for a copy."""
-
-    algorithm = "brute"
-
-    def __init__(self, source: Source) -> None:
-        self._values, self.is_plain = source.values, source.is_plain
-        super().__init__(source)
-
-    def _own_points(self) -> np.ndarray:
-        return self._values
-
-    def _unpack(self, target: np.ndarray) -> None:
-        target[:] = self._values

@@ -58,9 +58,7 @@ def build_norm_index(source: Source, algorithm: str) -> Index:
     return DeferredIndex(first, build, lambda queries: each * (queries + extra), price)
 
 
-def _best_index(
-    first: NormIndex, source: Source, algorithm: str, queries: float, k: int, n_jobs: int | None
-) -> NormIndex:
+def _best_index(first: NormIndex, source: Source, algorithm: str, n_jobs: int | None) -> NormIndex:
     source = source._replace(values=first._own_points(), threads=thread_count(n_jobs))
     is_scaled = isinstance(source.values, Scaled)  # a tree or a plain scan would have to write it out
     if algorithm == "auto" and not is_scaled and _tree_is_quicker(source):

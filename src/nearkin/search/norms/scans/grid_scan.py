@@ -7,7 +7,7 @@ visits every other bucket that is in reach. For a large k, a look at a sample of
 import math
 from functools import partial, reduce
 from operator import or_
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numba import types
@@ -32,7 +32,7 @@ from nearkin.search.collectors import NO_DISTANCES, NO_ROW, NO_ROWS, Nearest, Ta
 from nearkin.search.copies import Copies
 from nearkin.search.index import LEAST_SLACK
 from nearkin.search.metrics.minkowski import Norm, reach
-from nearkin.search.norms.base import RowMajorIndex, Source
+from nearkin.search.norms.base import Source
 from nearkin.search.norms.partition import FANOUT
 from nearkin.search.norms.scans.buckets import (
     Buckets,
@@ -45,6 +45,7 @@ from nearkin.search.norms.scans.buckets import (
 from nearkin.search.norms.scans.coding import Radii, Terms, ceiling, encode_query
 from nearkin.search.norms.scans.grid import LARGEST_SCORE, Grid, grid_of
 from nearkin.search.norms.scans.rough import Queries, Search
+from nearkin.search.norms.scans.row_major import RowMajorIndex
 from nearkin.search.norms.scans.tile import LANES, QUERIES, ROWS, Group, Scores, any_passes, score_tile
 from nearkin.search.panels import PANEL_BYTES
 from nearkin.search.stored import prefetch_row, row_of
@@ -65,6 +66,8 @@ class Scan(NamedTuple):
 
 class Batch(NamedTuple):
     queries: Queries
+    first: Any  # the buckets that are scanned
+    count: Any
     stride: Any  # one block in this many is scanned
     bounds: Any  # [query, bucket]: the total to the bucket's box
     floors: Any  # if any, other such bounds
@@ -85,6 +88,7 @@ class GridScan(RowMajorIndex):
 
     def _build(self, source: Source) -> None:
         self._buckets = cut_into_buckets(source)
+        self._scanned = range(len(self._buckets.cuts) - 1)
         self._group_size = 32 if len(self._buckets.cuts) > 8 or has_runs(self.norm) else 0
         self._smallest_batch = max(4 * QUERIES, 2**24 // (len(source.rows) * (self.width + 8)))
         self._longest = int(np.diff(self._buckets.cuts).max()) // _MINIMA * _MINIMA + 2 * _MINIMA
@@ -93,6 +97,14 @@ class GridScan(RowMajorIndex):
         """A scan of the same buckets that is ready to search, with codes of this type."""
         scan = Scan(self._buckets, encode(self._buckets, code, self.norm, threads), self.norm, self._copies)
         return self._changed(_scan=scan, _kind=(*self._kind, code), _brief_batch=8 * self._brief_batch)
+
+    def _bytes_to_share(self) -> int:
+        """Narrow rows are not parted, as a query seldom visits many of their buckets."""
+        return self._scan.codes.words.nbytes if has_runs(self.norm) else 0
+
+    def _part(self, number: int, parts: int) -> Self:
+        count = len(self._scanned)
+        return self._changed(_scanned=range(count * number // parts, count * (number + 1) // parts))
 
     def _fill(
         self,
@@ -105,7 +117,7 @@ class GridScan(RowMajorIndex):
     ) -> Any:
         """A guessed limit is safe, as a query that finds fewer than k rows within it starts again."""
         k = table.rows.shape[1]
-        if k < _GUESSED_FROM or len(bounds) or len(self._buckets.cuts) <= 8:
+        if k < _GUESSED_FROM or len(bounds) or len(self._scanned) < 8:
             return super()._fill(batch, table, stop, own, slack, bounds)
         work = super()._fill(batch, table, stop, own, slack, self._guessed_limits(batch, k, stop))
         lines = table.lines if len(table.lines) else np.arange(len(batch))
@@ -132,7 +144,9 @@ class GridScan(RowMajorIndex):
     ) -> tuple[int, int]:
         seats, runs = len(points) + -len(points) % QUERIES, self._scan.codes.starts.shape[1]
         batch = Batch(
-            Queries.of(points, self._values, self.is_plain and self.width >= _WORTH_TESTING),
+            Queries.of(points, self._values, self._is_plain and self.width >= _WORTH_TESTING),
+            self._scanned.start,
+            len(self._scanned),
             stride,
             np.empty((len(points), len(self._buckets.boxes.sides) * FANOUT)),
             floors_by_length(self._buckets, points),
@@ -155,8 +169,8 @@ def _search(scan: Scan, batch: Batch, collector: Any, stop: Any) -> tuple[int, i
     for query in range(len(batch.queries.points)):
         begin(collector, query)
         _bound_buckets(scan, batch, query)
-    for turn in range(2 * (len(cuts) - 1)):
-        bucket, at_home = turn % (len(cuts) - 1), turn < len(cuts) - 1
+    for turn in range(2 * batch.count):
+        bucket, at_home = batch.first + turn % batch.count, turn < batch.count
         seats, decided = _visit_bucket(scan, batch, collector, bucket, at_home, stop)
         scored += seats * (cuts[bucket + 1] - cuts[bucket])
         survivors += decided
@@ -168,13 +182,13 @@ def _search(scan: Scan, batch: Batch, collector: Any, stop: Any) -> tuple[int, i
 @emitted(types.none)
 def _bound_buckets(scan: Scan, batch: Batch, query: Value) -> None:
     """Write a query's total to each bucket's box, and its home."""
-    bounds, boxes, home = row_of(batch.bounds, query), scan.buckets.boxes, Variable(0)
+    bounds, boxes, home = row_of(batch.bounds, query), scan.buckets.boxes, Variable(batch.first)
     for node in steps(0, boxes.sides.shape[0]):
         bounds[node * FANOUT] = boxes.bounds(scan.norm, row_of(batch.queries.points, query), node)
     for bucket in steps(0, batch.floors.shape[1]):
         bounds[bucket] = maximum(bounds[bucket], row_of(batch.floors, query)[bucket])
-    least = Variable(bounds[0])
-    for bucket in steps(1, scan.buckets.cuts.shape[0] - 1):
+    least = Variable(bounds[batch.first])
+    for bucket in steps(batch.first + 1, batch.first + batch.count):
         home.value = where(bounds[bucket] < least.value, bucket, home.value)
         least.value = minimum(bounds[bucket], least.value)
     batch.homes[query] = home.value

@@ -1,20 +1,24 @@
 """The scans with no filter: every row's total, in float64 vectors."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from nearkin.native.emit import Memory, Value, steps, when
+from nearkin.native.emit import Memory, Value, steps, when, where
 from nearkin.native.threads import each, slices
 from nearkin.native.vectors import minimum, on_stack
 from nearkin.search.copies import Copies
 from nearkin.search.metrics.minkowski import Norm
-from nearkin.search.norms.base import NormIndex, RowMajorIndex, Source
+from nearkin.search.norms.base import NormIndex, Source
 from nearkin.search.norms.leaves import BLOCK, Block, Leaves
 from nearkin.search.norms.partition import LEAF, Nodes
 from nearkin.search.norms.scans.rough import SIFTED, TOGETHER, Queries, Search
+from nearkin.search.norms.scans.row_major import RowMajorIndex
 from nearkin.search.panels import PANEL_BYTES, Panels
-from nearkin.search.stored import row_of
+from nearkin.search.stored import prefetch_row, row_of
+
+_WORTH_FETCHING = 32  # columns
+_PANELS_IN_TURN = 32
 
 
 class _Columns(NamedTuple):
@@ -67,6 +71,12 @@ class _Rows(NamedTuple):
     copies: Copies
 
     def search(self, start: Value, stop: Value, queries: Queries, collector: Any, query: Value) -> None:
+        # Each query of the batch starts to fetch its share of the rows that are likely to come next.
+        ahead = where(
+            self.values.shape[1] >= _WORTH_FETCHING, minimum(2 * stop - start, self.rows.shape[0]), 0
+        )
+        for position in steps(stop + query, ahead, queries.points.shape[0]):
+            prefetch_row.emit(self.values, self.rows[position])
         search = Search(self.values, self.norm, self.copies, queries, collector, query)
         for first in steps(start, stop, SIFTED):
             search.some(self.rows.after(first), minimum(stop - first, SIFTED))
@@ -80,10 +90,17 @@ class RowScan(RowMajorIndex):
     def _build(self, source: Source) -> None:
         self._stored = _Rows(source.values, source.rows, self.norm, self._copies)
         size = TOGETHER * max(1, PANEL_BYTES // (8 * TOGETHER * self.width))
-        self._panels = Panels.of(len(source.rows), size if size < SIFTED else size & -SIFTED)
+        self._panels = Panels.of(len(source.rows), size if size < SIFTED else size & -SIFTED, _PANELS_IN_TURN)
         self._smallest_batch = max(1, 2**21 // (len(source.rows) * (self.width + 32)))
         self._largest_batch = min(max(self._full_pass, 4 * self._smallest_batch), 512)
 
+    def _bytes_to_share(self) -> int:
+        return 4 * len(self._stored.rows) * self.width
+
+    def _part(self, number: int, parts: int) -> Self:
+        cuts, order = self._panels
+        return self._changed(_panels=Panels(cuts, np.array_split(order, parts)[number]))
+
     def _search(self, points: np.ndarray, collector: Any, stop: np.ndarray) -> None:
-        queries = Queries.of(points, self._values, self.is_plain)
+        queries = Queries.of(points, self._values, self._is_plain)
         self._panels.scan(self._kind, self._stored, queries, len(points), collector, stop)
