@@ -161,13 +161,14 @@ def test_no_queries_have_no_answers(metric, width):
 
 
 @pytest.mark.parametrize("kind", ["row scan", "coarse grid"])
-@pytest.mark.parametrize("shape", ["normal", "lattice", "few kinds", "far groups", "huge"])
+@pytest.mark.parametrize("shape", ["normal", "lattice", "far groups", "huge"])
 def test_threads_that_share_out_the_rows_find_the_same(kind, shape, monkeypatch):
     monkeypatch.setattr(row_major, "_PART_BYTES", 64)
-    monkeypatch.setattr(buckets, "_BUCKET_ROWS", 20)
+    monkeypatch.setattr(buckets, "_BUCKET_ROWS", 4)
     random = np.random.default_rng(0)
-    for count in (30, 400):
+    for count in (40, 400):
         both = awkward_rows(random, shape, (count + 5, 140), np.float64)
+        both[:12] = both[count - 1]
         index, queries = index_of(kind, both[:count], Minkowski()), both[-9:]
         assert index._ready_for(len(queries), 5, 3)._parts == 3
         distances = unfiltered_distances(index_of("plain scan", both[:count], Minkowski()), queries)

@@ -127,10 +127,8 @@ class Nearest(NamedTuple):
     def begin(self, query: Value) -> None:
         state = self._state(query)
         state[_LIMIT] = _optional(self.bounds, query, constant(math.inf, np.float64)).view(np.int64)
-        state[_COUNT], state[_DUE], state[_OWN] = constant(0, np.int64), self.k, _own_row(self, query)
-        state[_DUE] += where(
-            self.k > 1, constant(0, np.int64), LANES // 2
-        )  # `offer` keeps such a limit fresh
+        state[_COUNT], state[_OWN] = constant(0, np.int64), _own_row(self, query)
+        state[_DUE] = where(self.k > 1, self.k, LANES // 2)  # `offer` itself keeps the limit of one row fresh
         for line in self._line(query):
             prefetch(line, self.k)
 

@@ -58,6 +58,7 @@ class Index(ABC):
     _few_queries: int  # up to this many are searched at once, on the caller's thread
     _largest_batch: int
     _full_pass = 1  # so many share one reading of the rows, and are parted only to keep every thread busy
+    _parts = 1  # if more, so many threads share out the rows, and none the queries
     _brief_batch = 0  # up to this many take a moment at worst, so Ctrl-C can wait for them
     _counts_quickly = False  # whether counting the rows in a radius costs little beside listing them
     _least_distance = 0.0  # and so the least radius that is no mistake
@@ -94,9 +95,9 @@ class Index(ABC):
         return self.rows()
 
     def _ready_for(self, queries: float, k: int, n_jobs: int | None) -> Index:
-        """The index that is to search for so many queries' k nearest or, with a k of 0, within a radius.
+        """The index that is to search for so many queries. It may be built for the occasion.
 
-        It may be built for the occasion.
+        `k` is 0 unless just their k nearest are wanted.
         """
         return self
 
@@ -197,7 +198,7 @@ class Index(ABC):
         """
         self._check_k(k, queries)
         points = self._points(queries)
-        index = self._ready_for(points.shape[0], k, n_jobs)
+        index = self._ready_for(points.shape[0], 0, n_jobs)
         [matches] = index._with_ties(points, self._own_rows(queries), int(k), math.inf, n_jobs, progress)
         return matches
 
@@ -212,7 +213,7 @@ class Index(ABC):
         if not (isinstance(most_matches, Integral) and most_matches >= 1):
             raise InputError(f"most_matches is {most_matches!r}, but must be a whole number of at least 1.")
         points, own = self._points(queries), self._own_rows(queries)
-        index = self._ready_for(points.shape[0], k, n_jobs)
+        index = self._ready_for(points.shape[0], 0, n_jobs)
         step = max(1, int(most_matches) // (_ROOM_FOR_TIES * int(k)))
         parts = (slice(start, start + step) for start in range(0, points.shape[0], step))
         return chain.from_iterable(
@@ -411,7 +412,7 @@ class Index(ABC):
             places = np.arange(count) if order is None else order.astype(np.int64)
             batch = points if order is None else points.take(places, axis=0)
             return [(places, task(self._batch(batch), places, NEVER_STOP))]
-        threads = thread_count(n_jobs)
+        threads = thread_count(n_jobs) if self._parts == 1 else 1
         order = self._search_order(points, threads) if order is None else order
 
         def run(part: slice, stop: np.ndarray = NEVER_STOP) -> tuple[np.ndarray, Any]:

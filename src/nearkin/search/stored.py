@@ -36,6 +36,11 @@ def kind_of(table: Any) -> Any:
     return (table.values.dtype.char,) if isinstance(table, Scaled) else table.dtype.char
 
 
+def item_size(table: Any) -> int:
+    """The bytes in which a table stores a value."""
+    return (table.values if isinstance(table, Scaled) else table).itemsize
+
+
 def row_of(table: Any, row: Value) -> Any:
     if isinstance(table, Scaled):
         return Scaled(row_of(table.values, row), table.factors[row])

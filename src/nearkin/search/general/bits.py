@@ -69,7 +69,7 @@ def _counts(words: np.ndarray) -> np.ndarray:
 
 class _Queries(NamedTuple):
     words: Any
-    others: Any  # where a query holds neither of the rows' values: as if it were clear, and every row set
+    others: Any  # where a query holds neither of the rows' values, and so differs from every row
     counts: Any
     columns: Columns
 

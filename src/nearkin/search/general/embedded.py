@@ -34,6 +34,7 @@ class EmbeddedIndex(FormulaIndex):
             _filter=chosen,
             _few_queries=chosen._few_queries,
             _largest_batch=chosen._largest_batch,
+            _parts=chosen._parts,
             _full_pass=chosen._full_pass,
             _brief_batch=chosen._brief_batch // 64,  # at worst, the formula decides every row
         )

@@ -124,7 +124,7 @@ class Overlaps:
             self._digits[place * LANES] = variable.value
 
     def at_least(self, count: Value) -> Value:
-        """A plane that has the bit of each row that shares at least so many, and may have others."""
+        """A plane with the bit of each row that shares at least so many, up to all that the query has."""
         passes, rest = Variable(constant(-1, np.int64, LANES)), Variable(count)
         for at in steps(0, self._end, LANES):
             digit, is_spare = self._digits.load(at, LANES), (rest.value & 1) - 1

@@ -23,6 +23,7 @@ _MOMENT = 2**29  # cells that even a full scan compares in a fraction of a secon
 
 
 def usual_leaf_size(width: int) -> int:
+    """A small k is quicker with smaller leaves, and a large one with larger. These suit both."""
     return 48 if width > NARROW else 40 if VECTOR_BITS == 512 else 24
 
 

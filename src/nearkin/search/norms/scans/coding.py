@@ -72,10 +72,8 @@ class _Coder:
         """Each strip's places and centres, which are 0 past the last column, and what stores its codes."""
         first, grid = run * self._in_a_run, self.grid
         for at, inside in strips(minimum(self.width - first, self._in_a_run), STRIP):
-            column, arrays = (
-                grid.strips[(first + at) >> 3],
-                (self.point, grid.origins, grid.gains, grid.centres),
-            )
+            column = grid.strips[(first + at) >> 3]
+            arrays = self.point, grid.origins, grid.gains, grid.centres
             value, origin, gain, centre = (cells(array, column, STRIP, inside) for array in arrays)
 
             def store(
@@ -139,9 +137,8 @@ def encode_row(
             minimum(squares * 0.5, _HALF - 1) if coder.in_halves else squares * 0.5
         )
         whole.value, part.value = whole.value + squares, maximum(squares, part.value)
-    if (
-        not coder.in_halves
-    ):  # these sums are not begun anew for each run, so each start takes in the later ones
+    # Sums of 32 bits are not begun anew for each run, so each start takes in the later ones.
+    if not coder.in_halves:
         for back in steps(1, coder.runs):
             starts[(coder.runs - back - 1) * stride] += starts[(coder.runs - back) * stride]
     radii = Radii(*((square + 1).apply("sqrt") for square in (_sum(whole.value), part.value.fold(maximum))))
@@ -211,9 +208,8 @@ def _encode_for_products(coder: _Coder, radii: Radii, keep_offsets: Callable[[Va
         centred.value += of_centred
     residual, crossed = coder.residual(), _sum(centred.value) * scale * 2
     far_share = length * (1 - 2.0**-30) - crossed - residual * radii.whole * 2
-    is_far = (
-        length > radii.whole * radii.whole * 4
-    )  # then the margin on its length covers all the rounding here
+    # So far out, the margin on its length covers all the rounding here.
+    is_far = length > radii.whole * radii.whole * 4
     return Terms(
         where(is_far, constant(0, np.float64), residual),
         where(is_far, far_share, _sum(squares.value) * scale * scale - crossed),

@@ -98,9 +98,10 @@ class GridScan(RowMajorIndex):
         scan = Scan(self._buckets, encode(self._buckets, code, self.norm, threads), self.norm, self._copies)
         return self._changed(_scan=scan, _kind=(*self._kind, code), _brief_batch=8 * self._brief_batch)
 
-    def _bytes_to_share(self) -> int:
+    def _most_parts(self, part_bytes: int) -> int:
         """Narrow rows are not parted, as a query seldom visits many of their buckets."""
-        return self._scan.codes.words.nbytes if has_runs(self.norm) else 0
+        most = min(len(self._scanned), self._scan.codes.words.nbytes // part_bytes)
+        return most if has_runs(self.norm) else 1
 
     def _part(self, number: int, parts: int) -> Self:
         count = len(self._scanned)

@@ -1,4 +1,4 @@
-"""The scans with no filter: every row's total, in float64 vectors."""
+"""The scans that need no codes, and so no more building than a copy of the rows."""
 
 from typing import Any, NamedTuple, Self
 
@@ -15,7 +15,7 @@ from nearkin.search.norms.partition import LEAF, Nodes
 from nearkin.search.norms.scans.rough import SIFTED, TOGETHER, Queries, Search
 from nearkin.search.norms.scans.row_major import RowMajorIndex
 from nearkin.search.panels import PANEL_BYTES, Panels
-from nearkin.search.stored import prefetch_row, row_of
+from nearkin.search.stored import item_size, prefetch_row, row_of
 
 _WORTH_FETCHING = 32  # columns
 _PANELS_IN_TURN = 32
@@ -94,8 +94,8 @@ class RowScan(RowMajorIndex):
         self._smallest_batch = max(1, 2**21 // (len(source.rows) * (self.width + 32)))
         self._largest_batch = min(max(self._full_pass, 4 * self._smallest_batch), 512)
 
-    def _bytes_to_share(self) -> int:
-        return 4 * len(self._stored.rows) * self.width
+    def _most_parts(self, part_bytes: int) -> int:
+        return len(self._stored.rows) * self.width * item_size(self._values) // part_bytes
 
     def _part(self, number: int, parts: int) -> Self:
         cuts, order = self._panels

@@ -33,7 +33,7 @@ from nearkin.search.metrics.minkowski import (
     row_total,
     total_of,
 )
-from nearkin.search.stored import Scaled, row_of
+from nearkin.search.stored import Scaled, item_size, row_of
 
 SIFTED = 32  # rows at a time
 
@@ -48,8 +48,8 @@ class Queries(NamedTuple):
 
     @classmethod
     def of(cls, points: np.ndarray, values: Any, is_tested: bool) -> "Queries":
-        """The queries for a table. Only a norm with no weights and no caps `is_tested` roughly."""
-        is_double = (values.values if isinstance(values, Scaled) else values).itemsize == 8
+        """The queries for a table. Only one whose source `is_plain` may be tested roughly."""
+        is_double = item_size(values) == 8
         if not is_tested:
             return cls(points, points if is_double else _NO_POINTS, np.full(len(points), math.inf))
         if is_double:

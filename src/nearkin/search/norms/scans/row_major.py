@@ -8,9 +8,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from nearkin.native.threads import each, each_stoppable, thread_count
+from nearkin.native.threads import each, thread_count
 from nearkin.search.collectors import NO_DISTANCES, NO_ROWS, Table
-from nearkin.search.index import LEAST_SLACK, NEVER_STOP, Index
+from nearkin.search.index import LEAST_SLACK, Index
 from nearkin.search.norms.base import NormIndex, Source
 
 _PART_BYTES = 2**23  # fewer are read sooner than a thread is woken
@@ -19,7 +19,6 @@ _LARGEST_K = 48  # each part finds k rows, which for a larger k costs more than 
 
 class RowMajorIndex(NormIndex):
     algorithm = "brute"
-    _parts = 1  # that threads search side by side
 
     def __init__(self, source: Source) -> None:
         self._values, self._is_plain = source.values, source.is_plain
@@ -32,17 +31,17 @@ class RowMajorIndex(NormIndex):
         target[:] = self._values
 
     @abstractmethod
-    def _bytes_to_share(self) -> int:
-        """About how much a query reads."""
+    def _most_parts(self, part_bytes: int) -> int:
+        """Into how many parts of about this size the rows can be cut."""
 
     @abstractmethod
     def _part(self, number: int, parts: int) -> Self:
         """A scan of one of so many parts of the rows."""
 
     def _ready_for(self, queries: float, k: int, n_jobs: int | None) -> Index:
-        most, few = self._bytes_to_share() // _PART_BYTES, min(self._full_pass, max(1, 8 * self._brief_batch))
-        parts = min(most, thread_count(n_jobs)) if most > 1 and queries <= few and 0 < k <= _LARGEST_K else 1
-        return self if parts == 1 else self._changed(_parts=parts, _few_queries=queries)
+        if 0 < k <= _LARGEST_K and queries <= self._full_pass and (most := self._most_parts(_PART_BYTES)) > 1:
+            return self._changed(_parts=min(most, thread_count(n_jobs)))
+        return self
 
     def _fill(
         self,
@@ -56,13 +55,13 @@ class RowMajorIndex(NormIndex):
         if self._parts == 1:
             return super()._fill(batch, table, stop, own, slack, bounds)
 
-        def search(number: int, stop: np.ndarray = NEVER_STOP) -> Table:
+        def search(number: int) -> Table:
             found = Table.empty(len(batch), table.rows.shape[1], with_beyond=True)
             Index._fill(self._part(number, self._parts), batch, found, stop, own, slack, bounds)
             return found
 
-        run = each if len(batch) <= self._brief_batch else each_stoppable
-        return _merge(run(search, range(self._parts), self._parts), table)
+        _merge(each(search, range(self._parts), self._parts), table)
+        return None
 
 
 def _merge(parts: list[Table], table: Table) -> None:

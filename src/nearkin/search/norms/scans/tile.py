@@ -28,7 +28,7 @@ class Group(NamedTuple):
     words: Memory  # [word, QUERIES]: the codes, and then the offsets of each run
     shifts: Memory
     is_shifted: Value
-    is_alone: Value  # if so, the first query is, and the other seats' scores are left unfinished
+    is_alone: Value  # whether only the first seat is taken; the others' scores are then left unfinished
 
 
 def score_tile(
