@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
 from nearkin.search import build_index
+from nearkin.search.arrays import spread_sample
 from nearkin.search.general.bits import BitIndex
 from nearkin.search.metrics.ratios import TRUTHS
 from tests.search.checks import check_queries, unfiltered_distances
@@ -52,3 +53,11 @@ def test_hamming_sees_one_cell_with_a_third_value():
     rows = random.integers(2, size=(3000, 20)).astype(float)
     rows[1234, 5] = 2
     check(random, rows, rows[1230:1240], "hamming")
+
+
+def test_hamming_on_a_sample_of_one_value_beside_as_many_others():
+    random = np.random.default_rng(0)
+    rows = np.full((400, 5), 2.5)
+    others = np.setdiff1d(np.arange(400), spread_sample(400, 64))[:200]
+    rows[others] = random.integers(3, 6, (200, 5))
+    check(random, rows, rows[others[:10]], "hamming")

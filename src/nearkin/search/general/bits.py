@@ -93,24 +93,24 @@ class _Blocks(NamedTuple):
     def search(self, start: Value, stop: Value, queries: _Queries, collector: Any, query: Value) -> None:
         in_query = queries.counts[query]
         most = minimum(self.counts[stop - 1], in_query).to(np.int64)
-        least = Variable(self._least_overlap(self.counts[start], in_query, most, collector.limit(query)))
-        with when(least.value <= most):
+        least = self._least_overlap(self.counts[start], in_query, most, collector.limit(query))
+        with when(least <= most):
             overlaps = Overlaps(self.planes, start / BLOCK, queries.columns, query)
-            passes = Variable(overlaps.at_least(least.value))
+            passes = Variable(overlaps.at_least(least))
             waiting = Variable(passes.value.differs(0).bits() & low_bits((stop - start + 63) >> 6))
             with so_long_as(lambda: waiting.value.differs(0)):
-                lane, limit = lowest_bit.emit(waiting.value), collector.limit(query)
+                lane = lowest_bit.emit(waiting.value)
                 first = start + 64 * lane
                 for bit in set_bits(passes.value[lane] & low_bits(stop - first)):
                     row = self.rows[first + bit].to(np.int64)
                     collector.offer(query, self._distance(row, queries, query), row, self.copies)
                 collector.settle(query)
                 waiting.value &= waiting.value - 1
-                with when(waiting.value.differs(0) & (collector.limit(query) < limit)):
-                    least.value = self._least_overlap(
-                        self.counts[first], in_query, most, collector.limit(query)
+                with when(waiting.value.differs(0)):  # the limit may have fallen, and the counts have risen
+                    fewest = self.counts[start + 64 * lowest_bit.emit(waiting.value)]
+                    passes.value = overlaps.at_least(
+                        self._least_overlap(fewest, in_query, most, collector.limit(query))
                     )
-                    passes.value = overlaps.at_least(least.value)
                     waiting.value &= passes.value.differs(0).bits()
 
     def _least_overlap(self, fewest: Value, in_query: Value, most: Value, limit: Value) -> Value:
