@@ -66,6 +66,17 @@ def test_sparse_rows_give_the_dense_answer_bit_for_bit(name, monkeypatch):
         assert_array_equal(found, unfiltered_distances(build_index(rows, metric, "kd_tree"), queries))
 
 
+@pytest.mark.parametrize("least", [0, 1e-30])
+def test_many_sparse_rows_with_copies_and_near_copies(least, monkeypatch):
+    """The rows outnumber those that are decided best first. A tiny value is lost in a sum of the others."""
+    monkeypatch.setattr(inverted, "_inverted_price", lambda *_: 0.0)
+    random = np.random.default_rng(0)
+    rows = random.normal(size=(9000, 12)) * (random.random((9000, 12)) < 0.3)
+    rows[::9, :-1], rows[::9, -1] = rows[0, :-1] + 1, least * random.integers(3, size=1000)
+    distances = unfiltered_distances(build_index(rows, algorithm="kd_tree"), rows[:20])
+    check_queries(random, build_index(sparse.csr_array(rows)).prepare(), rows[:20], distances, 1)
+
+
 @pytest.mark.parametrize("metric", [general.Cosine(), general.Correlation()])
 def test_true_ties_between_angles_are_ties(metric):
     counts = np.random.default_rng(0).integers(0, 4, (60, 5)) * np.arange(1.0, 61)[:, None]

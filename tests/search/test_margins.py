@@ -55,3 +55,16 @@ def test_no_run_of_a_wide_row_loses_it(kind, p):
             counts = (distances <= radii[:, None]).sum(axis=1)
             assert_array_equal(index.count_within(queries, radii), counts, err_msg=name)
         assert_array_equal(index.nearest(queries, 2)[1], order[:, :2], err_msg=name)
+
+
+@pytest.mark.parametrize("kind", ["kd", "row scan"])
+@pytest.mark.parametrize("p", [1.0001, 1.7, 3])
+def test_rough_powers_drop_no_row_at_the_radius(kind, p):
+    """In a row of equal gaps, the errors of all the terms lie the same way."""
+    random = np.random.default_rng(0)
+    for width in range(4, 40):
+        rows = random.lognormal(0, 3, (60, 1)) * random.choice([1, 1, 1, 0, 0.3], (60, width)) ** (width % 2)
+        queries = np.zeros((len(rows), width))
+        radii = index_of("plain scan", rows, Minkowski(p)).nearest(queries[:1], len(rows))[0][0]
+        counts = (radii <= radii[:, None]).sum(axis=1)
+        assert_array_equal(index_of(kind, rows, Minkowski(p)).count_within(queries, radii), counts)

@@ -49,3 +49,5 @@ def test_a_sparse_matrix_needs_a_column_for_every_row(found):
         found.to_sparse(7)
     with pytest.raises(InputError, match="no column for the id -3"):
         Matches(found.starts, found.distances, found.rows - 3).to_sparse()
+    with pytest.raises(InputError, match=f"no column for the id {2**63 - 1}"):
+        Matches(found.starts, found.distances, found.rows + (2**63 - 8)).to_sparse()

@@ -374,7 +374,8 @@ class Index(ABC):
         kind: type[Within] = Within,
     ) -> Within:
         """Search with room for somewhat more matches than a query has had lately, which is `usual[0]`."""
-        room = min(len(radii) * min(self.size, 64 + 1.5 * usual[0]), max(0, most))
+        spare = max(64, min(_BATCH_CELLS // (4 * len(radii) + 1), 512))  # unused room costs no time
+        room = min(len(radii) * min(self.size, spare + 1.5 * usual[0]), max(0, most))
         hits = kind.with_room(radii, own, self._slots(len(radii), usual[0]), int(room) + 4096)
         self._search(batch, hits, stop)
         usual[0] = hits.totals.item(-1) / max(1, len(radii))

@@ -100,9 +100,10 @@ class Matches:
         """
         from scipy import sparse
 
-        if (least := self.rows.min(initial=0)) < 0:
-            raise InputError(f"A sparse matrix has no column for the id {least}. Use to_pairs() instead.")
-        needed = int(self.rows.max(initial=-1)) + 1
+        least, needed = self.rows.min(initial=0), int(self.rows.max(initial=-1)) + 1
+        if least < 0 or needed > np.iinfo(np.int64).max:
+            wild = least if least < 0 else needed - 1
+            raise InputError(f"A sparse matrix has no column for the id {wild}. Use to_pairs() instead.")
         if not (columns is None or (isinstance(columns, Integral) and columns >= needed)):
             raise InputError(f"columns is {columns!r}, but must be a whole number of at least {needed:,}.")
         shape = len(self), needed if columns is None else columns

@@ -10,7 +10,7 @@ from nearkin.messages.errors import InputError, RowError
 from nearkin.native.jit import keyed_kernel
 from nearkin.search.arrays import as_rows, refuse_wild_values
 from nearkin.search.collectors import begin, finish, limit, offer, settle
-from nearkin.search.copies import Copies, merge_copies
+from nearkin.search.copies import NO_COPIES, Copies, merge_copies
 from nearkin.search.index import Index
 from nearkin.search.matches import Matches, Runs
 
@@ -114,13 +114,15 @@ def as_table(given: Any, name: str) -> Any:
 
 
 def merge_any_copies(table: Any) -> tuple[np.ndarray, Copies]:
-    """`merge_copies` for any table. A sparse row stands in as the number of the first that is like it."""
+    """`merge_copies` for any table. Sparse rows are merged by a random sum, unless that confuses two."""
     if not sparse.issparse(table):
         return merge_copies(table)
-    prints = table @ np.random.default_rng(0).random(table.shape[1])
-    _, groups, sizes = np.unique(prints, return_inverse=True, return_counts=True)
-    kinds, firsts = np.arange(float(table.shape[0])), dict[bytes, int]()
-    for row in np.flatnonzero(sizes[groups] > 2).tolist():
-        cells = slice(table.indptr[row], table.indptr[row + 1])
-        kinds[row] = firsts.setdefault(table.indices[cells].tobytes() + table.data[cells].tobytes(), row)
-    return merge_copies(kinds[:, None])
+    distinct, copies = merge_copies((table @ np.random.default_rng(0).random(table.shape[1]))[:, None])
+    if len(rows := np.flatnonzero(copies.following >= 0)):
+        first, second = table[rows], table[copies.following[rows]]
+        if not all(
+            np.array_equal(getattr(first, part), getattr(second, part))
+            for part in ("indptr", "indices", "data")
+        ):
+            return np.arange(table.shape[0], dtype=np.int32), NO_COPIES
+    return distinct, copies

@@ -4,15 +4,16 @@ A scan sums it for many queries in one pass over the rows. An inverted index sum
 rows that share a column with it. That is quicker where queries come singly or such rows are few.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 from numba import types
 from scipy import sparse
 
-from nearkin.native.emit import Memory, Value, Variable, constant, emitted, steps, where
+from nearkin.native.emit import Memory, Value, Variable, constant, emitted, steps, when, where
 from nearkin.native.jit import helper, keyed_kernel
-from nearkin.native.vectors import is_set, low_bits, lowest_bit
+from nearkin.native.vectors import is_set, low_bits, lowest_bit, minimum, on_stack
 from nearkin.search.arrays import aligned_empty, scattered, spread_sample
 from nearkin.search.collectors import begin, finish, limit, offer, settle
 from nearkin.search.copies import Copies
@@ -22,9 +23,12 @@ from nearkin.search.index import Index
 from nearkin.search.metrics.cosine import Cosine
 from nearkin.search.metrics.minkowski import PARTIAL_SUMS, rounding_margin
 from nearkin.search.metrics.sparse import Runs, furthest_total, sparse_distance, sparse_metric
+from nearkin.search.ranking import LANES, bound_on_kth
 from nearkin.search.stored import row_of
 
 _LANES = 16  # overlaps that are summed or tested at once
+_FIRST_ROWS = 4096  # of these, a ranking decides the best first
+_MINIMA = 4 * _LANES
 _RUN = 64  # rows that are scanned in their own order
 
 
@@ -78,8 +82,9 @@ class SparseScan(GeneralIndex):
         self._brief_batch = 2**29 // (rows.nnz + self.size)
 
     def price(self, queries: float) -> float:
-        """About how many nanoseconds a scan takes."""
-        return (queries + _LANES - 1) / _LANES * (1.2 * self._rows.nnz + 8 * self.size)
+        """About how many nanoseconds a scan takes, with the rows that it decides on the way."""
+        passes, decided = (queries + _LANES - 1) / _LANES, queries * min(self.size, 30)
+        return passes * (1.2 * self._rows.nnz + 8 * self.size) + decided * 8 * self._rows.nnz / self.size
 
     def _side(self, table: Any) -> _Side:
         """No overlap exceeds the two sizes in its column, so the margin on these covers its rounding too."""
@@ -193,14 +198,22 @@ def _look_up(search: _Search, columns: Runs, sizes: Any, overlaps: Any, collecto
         begin(collector, query)
         _sum_overlaps(search, columns, query, overlaps)
         size, furthest = search.queries.sizes[query], furthest_total(search.metric, limit(collector, query))
-        for shares in (True, False):
+        best = _best_total(sizes, overlaps, size, collector)
+        for turn in range(3):
+            is_best, shares = turn == 0, turn < 2
             if is_set(stop) or (not shares and size + search.least_size > furthest):
                 break
-            for first in range(0, len(search.row_at), _LANES):
+            for first in range(
+                0, min(len(search.row_at), _FIRST_ROWS) if is_best else len(search.row_at), _LANES
+            ):
                 survivors = _surviving_rows(sizes, overlaps, first, size, furthest, shares)
+                if shares and first < _FIRST_ROWS:
+                    among_best = _surviving_rows(sizes, overlaps, first, size, best, shares)
+                    survivors &= among_best if is_best else ~among_best
                 while survivors:
                     lane, survivors = lowest_bit(survivors), survivors & (survivors - 1)
                     furthest = _decide(search, search.row_at[first + lane], query, shares, collector)
+                    survivors &= _surviving_rows(sizes, overlaps, first, size, furthest, shares)
         finish(collector, query)
 
 
@@ -241,6 +254,23 @@ def _surviving_rows(
 ) -> Value:
     survivors = _survivors(sizes.load(first, _LANES) + size, overlaps.load(first, _LANES), furthest, shares)
     return survivors & low_bits(sizes.shape[0] - _LANES - first)
+
+
+@emitted(types.float64)
+def _best_total(sizes: Memory, overlaps: Memory, size: Value, collector: Any) -> Value:
+    """A total that somewhat over k of the first rows do not exceed. A poor one costs only time."""
+    best, least = Variable(constant(-math.inf, np.float64)), on_stack(np.float64, _MINIMA + LANES)
+    if collector.ranks:
+        with when(collector.k < _MINIMA):
+            least[0] = constant(math.inf, np.float64, _MINIMA + LANES)
+            for first in steps(0, minimum(sizes.shape[0] - _LANES, _FIRST_ROWS) & -_LANES, _LANES):
+                totals, at = (
+                    sizes.load(first, _LANES) + size - overlaps.load(first, _LANES),
+                    first & (_MINIMA - 1),
+                )
+                least[at] = minimum(totals, least.load(at, _LANES))
+            best.value = bound_on_kth(least, constant(_MINIMA, np.int64), collector.k + 1)
+    return best.value
 
 
 @emitted(types.none)

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import types
 
-from nearkin.native.emit import Memory, Value, constant, emitted, where
-from nearkin.native.jit import helper, keyed_kernel, method
-from nearkin.native.vectors import minimum, scratch
+from nearkin.native.emit import Memory, Value, Variable, constant, emitted, looping, steps, when, where
+from nearkin.native.jit import keyed_kernel, method
+from nearkin.native.vectors import lane_numbers, maximum, minimum, on_stack
 from nearkin.search.metrics.cosine import Cosine, unit_rows
 from nearkin.search.metrics.formula import column_sums, distance
 from nearkin.search.metrics.minkowski import (
@@ -28,7 +28,6 @@ from nearkin.search.metrics.minkowski import (
 )
 
 _NO_COLUMN = 2**62
-_free_scratch = scratch(np.int64, PARTIAL_SUMS)
 
 
 class Runs(NamedTuple):
@@ -139,30 +138,49 @@ def sparse_metric(metric: Any, room: int, width: int) -> Any:
     return SparseNorm(metric.norm(room))
 
 
-@helper
-def _align(rows: Runs, row: int, points: Runs, query: int, lanes: int, pair: np.ndarray) -> int:
+@emitted(types.int64)
+def _align(rows: Runs, row: Value, points: Runs, query: Value, lanes: Value, pair: Memory) -> Value:
     """Write both rows to `pair` without the columns that neither uses. Returns how many are left.
 
     A column keeps its order and its place modulo `lanes`, a power of two. So it goes to the same partial
     sum as in a dense row, and as zeros add nothing, every sum has the same bits.
     """
-    left, left_end = rows.starts[row], rows.starts[row + 1]
-    right, right_end = points.starts[query], points.starts[query + 1]
-    length, free = 0, _free_scratch()
-    for lane in range(lanes):
-        free[lane] = lane
-    while left < left_end or right < right_end:
-        left_column = rows.members[left] if left < left_end else _NO_COLUMN
-        right_column = points.members[right] if right < right_end else _NO_COLUMN
-        column = min(left_column, right_column)
+    sides, free, length = (
+        (_Cursor(rows, row), _Cursor(points, query)),
+        on_stack(np.int64, PARTIAL_SUMS),
+        Variable(0),
+    )
+    free[0] = lane_numbers(PARTIAL_SUMS, np.int64)
+    with looping() as stay_if:
+        columns = [side.column() for side in sides]
+        column = minimum(*columns)
+        stay_if(column < _NO_COLUMN)
         place = free[column & (lanes - 1)]
-        free[column & (lanes - 1)] += lanes
-        pair[0, place] = rows.values[left] if left_column == column else 0.0
-        pair[1, place] = points.values[right] if right_column == column else 0.0
-        left += left_column == column
-        right += right_column == column
-        length = max(length, place + 1)
-    for lane in range(lanes):
-        for place in range(free[lane], length, lanes):
-            pair[0, place] = pair[1, place] = 0.0
-    return length
+        free[column & (lanes - 1)] = place + lanes
+        for number, (side, own) in enumerate(zip(sides, columns, strict=True)):
+            pair[pair.shape[1] * number + place] = side.take(own.equals(column))
+        length.value = maximum(place + 1, length.value)
+    for lane in steps(0, lanes):
+        for place in steps(free[lane], length.value, lanes):
+            pair[place] = pair[pair.shape[1] + place] = constant(0, np.float64)
+    return length.value
+
+
+class _Cursor:
+    """Emits a walk along a run. It branches only at the end, as nothing else can be foreseen."""
+
+    def __init__(self, runs: Runs, run: Value) -> None:
+        self._runs, self._at, self._end = runs, Variable(runs.starts[run]), runs.starts[run + 1]
+        self._value = Variable(constant(0, np.int64))
+
+    def column(self) -> Value:
+        found = Variable(_NO_COLUMN)
+        with when(self._at.value < self._end, likely=True):
+            found.value = self._runs.members[self._at.value].to(np.int64)
+            self._value.value = self._runs.values[self._at.value].view(np.int64)
+        return found.value
+
+    def take(self, is_next: Value) -> Value:
+        """The value at that column, which is then passed; or 0."""
+        self._at.value += is_next.to(np.int64)
+        return (self._value.value & -is_next.to(np.int64)).view(np.float64)

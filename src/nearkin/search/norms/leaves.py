@@ -22,6 +22,7 @@ from nearkin.search.metrics.minkowski import (
     root_of,
     roots_are_distances,
 )
+from nearkin.search.metrics.rough_powers import may_be_within
 from nearkin.search.norms.partition import LEAF, Nodes
 from nearkin.search.stored import cells
 
@@ -133,10 +134,10 @@ class Block(NamedTuple):
             keys = key_of(totals.load(0, BLOCK))
             lane = Variable(least_lane(keys, left.value) if collector.ranks else lowest_bit.emit(left.value))
             with so_long_as(lambda: left.value.differs(0)):
-                distance = decide(
-                    norm, totals[lane.value], self._values.after(lane.value), self.size, self.point
-                )
-                collector.offer(query, distance, rows[lane.value].to(np.int64), copies)
+                row = self._values.after(lane.value), self.size, self.point
+                with when(may_be_within(norm, collector.limit(query), *row)):
+                    distance = decide(norm, totals[lane.value], *row)
+                    collector.offer(query, distance, rows[lane.value].to(np.int64), copies)
                 left.value ^= 1 << lane.value
                 if collector.ranks:  # deciding may be slow, so the limit is kept fresh to spare the next rows
                     collector.settle(query)

@@ -33,6 +33,7 @@ from nearkin.search.metrics.minkowski import (
     row_total,
     total_of,
 )
+from nearkin.search.metrics.rough_powers import may_be_within
 from nearkin.search.stored import Scaled, item_size, row_of
 
 SIFTED = 32  # rows at a time
@@ -117,10 +118,9 @@ class Search(NamedTuple):
     def _decide(self, row: Value) -> None:
         values, norm, copies, queries, collector, query = self
         stored, point = row_of(values, row), row_of(queries.points, query)
-        total = row_total(norm, stored, point)
-        with when(total <= reach.emit(norm, collector.limit(query))):
-            distance = decide(norm, total, stored, constant(1, np.int64), point)
-            collector.offer(query, distance, row.to(np.int64), copies)
+        total, limit, stride = row_total(norm, stored, point), collector.limit(query), constant(1, np.int64)
+        with when(total <= reach.emit(norm, limit)), when(may_be_within(norm, limit, stored, stride, point)):
+            collector.offer(query, decide(norm, total, stored, stride, point), row.to(np.int64), copies)
             collector.settle(query)
 
     def _rough_totals(self, rows: list[Value]) -> Value:
