@@ -24,6 +24,7 @@ from nearkin.search.norms.trees.kd import KDTreeIndex
 from nearkin.search.stored import Scaled
 
 _FEW_ROWS = 256
+_TRIAL_ROWS = 4096  # the trials take as long as encoding so many
 _SMALL_CELLS = 2**16
 _WIDE = 64  # columns, from which a rough test makes the row scan the quicker even on a small table
 _NARROWER_VECTORS = 512 / VECTOR_BITS
@@ -45,8 +46,8 @@ def build_norm_index(source: Source, algorithm: str) -> Index:
     is_small = source.values.shape[0] * width <= _SMALL_CELLS
     if keeps_table(source.values.shape, algorithm) and (source.is_plain or not is_small):
         first: NormIndex = RowScan(source)
-        each = count * (0.8 + 0.01 * width * _NARROWER_VECTORS) * (1 if source.is_plain else 4)
-        price = 1e7 if is_small else 5e5 + count * (30 + 1.2 * width)
+        each = count * (0.7 + 0.007 * width * _NARROWER_VECTORS) * (1 if source.is_plain else 5)
+        price = 1e7 if is_small else 5e5 + (count + _TRIAL_ROWS) * (30 + 1.2 * width)
         extra = 3  # a call waits for memory as long as it works on so many queries
     else:
         first, source = PlainScan(source), source._replace(values=None)

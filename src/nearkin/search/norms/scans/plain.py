@@ -78,8 +78,8 @@ class _Rows(NamedTuple):
         for position in steps(stop + query, ahead, queries.points.shape[0]):
             prefetch_row.emit(self.values, self.rows[position])
         search = Search(self.values, self.norm, self.copies, queries, collector, query)
-        for first in steps(start, stop, SIFTED):
-            search.some(self.rows.after(first), minimum(stop - first, SIFTED))
+        for first in steps(start, where((query & 1).equals(0), stop, 0), SIFTED):
+            search.some_for_two(self.rows.after(first), minimum(stop - first, SIFTED))
 
 
 class RowScan(RowMajorIndex):
@@ -89,7 +89,7 @@ class RowScan(RowMajorIndex):
 
     def _build(self, source: Source) -> None:
         self._stored = _Rows(source.values, source.rows, self.norm, self._copies)
-        size = TOGETHER * max(1, PANEL_BYTES // (8 * TOGETHER * self.width))
+        size = TOGETHER * max(1, PANEL_BYTES // (2 * TOGETHER * self.width * item_size(source.values)))
         self._panels = Panels.of(len(source.rows), size if size < SIFTED else size & -SIFTED, _PANELS_IN_TURN)
         self._smallest_batch = max(1, 2**21 // (len(source.rows) * (self.width + 32)))
         self._largest_batch = min(max(self._full_pass, 4 * self._smallest_batch), 512)

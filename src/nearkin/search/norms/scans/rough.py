@@ -38,7 +38,7 @@ from nearkin.search.stored import Scaled, item_size, row_of
 
 SIFTED = 32  # rows at a time
 
-TOGETHER = 8  # rows that share each load of the query
+TOGETHER = 4  # rows that share each load of two queries
 _NO_POINTS = np.empty((0, 0), np.float32)
 
 
@@ -89,23 +89,33 @@ class Search(NamedTuple):
     def one(self, row: Value) -> None:
         survives = Variable(constant(True, np.bool_))
         with when(self.queries.residuals[self.query] < math.inf):
-            survives.value = self._rough_totals([row]) <= self._rough_reach()
+            survives.value = self._rough_totals([row], [self.query]) <= self._rough_reach()
         with when(survives.value):
             self._decide(row)
 
-    def some(self, rows: Memory, count: Value) -> None:
-        """Up to `SIFTED` rows. A ranking gets the nearest first, and so its limit spares the most others."""
+    def some_for_two(self, rows: Memory, count: Value) -> None:
+        """Up to `SIFTED` rows, for this query and for the next, if there is one."""
+        residuals, totals = self.queries.residuals, on_stack(np.float64, 2 * SIFTED)
+        both = [self.query, minimum(self.query + 1, residuals.shape[0] - 1)]
+        totals[0] = constant(0, np.float64, 2 * SIFTED)
+        with when(minimum(*(residuals[query] for query in both)) < math.inf):
+            for first in steps(0, count, TOGETHER):
+                found = self._rough_totals(
+                    [rows[minimum(first + at, count - 1)] for at in range(TOGETHER)], both
+                )
+                totals[first], totals[SIFTED + first] = (
+                    found.pick(range(at, at + TOGETHER)) for at in (0, TOGETHER)
+                )
+        for query in steps(both[0], both[1] + 1):
+            self._replace(query=query)._sift(rows, count, totals.after(SIFTED * (query - both[0])))
+
+    def _sift(self, rows: Memory, count: Value, totals: Memory) -> None:
+        """A ranking gets the nearest first, and so its limit spares the most others."""
         with either(self.queries.residuals[self.query] < math.inf) as (tested, untested):
             with untested:
                 for at in steps(0, count):
                     self._decide(rows[at])
             with tested:
-                totals = on_stack(np.float64, SIFTED)
-                totals[0] = constant(0, np.float64, SIFTED)
-                for first in steps(0, count, TOGETHER):
-                    totals[first] = self._rough_totals(
-                        [rows[minimum(first + at, count - 1)] for at in range(TOGETHER)]
-                    )
                 keys = key_of(totals.load(0, SIFTED))
                 left = Variable(low_bits(count) & (keys <= key_of(self._rough_reach())).bits())
                 with so_long_as(lambda: left.value.differs(0)):
@@ -123,29 +133,30 @@ class Search(NamedTuple):
             collector.offer(query, decide(norm, total, stored, stride, point), row.to(np.int64), copies)
             collector.settle(query)
 
-    def _rough_totals(self, rows: list[Value]) -> Value:
-        """A lane for each row. One that overflows is 0, as it shows nothing."""
-        norm, point = self.norm, row_of(self.queries.rough, self.query)
+    def _rough_totals(self, rows: list[Value], queries: list[Value]) -> Value:
+        """A lane for each query's each row. One that overflows is 0, as it shows nothing."""
+        norm, rough, stored = self.norm, self.queries.rough, [row_of(self.values, row) for row in rows]
         # A lone row takes four vectors, so that no sum waits for the last.
-        lanes = VECTOR_BITS // 8 // point.dtype.itemsize * (4 if len(rows) == 1 else 1)
-        stored, totals = (
-            [row_of(self.values, row) for row in rows],
-            [Variable(constant(0, point.dtype, lanes)) for _ in rows],
-        )
-        for column, inside in strips(point.shape[0], lanes):
-            others = point.load(column, lanes, inside)
-            for row, total in zip(stored, totals, strict=True):
-                if isinstance(row, Scaled):
-                    values = row.values.load(column, lanes, inside).to(point.dtype)
-                    gaps = values.apply("fmuladd", row.factors.to(point.dtype).spread(lanes), -others)
-                else:
-                    gaps = row.load(column, lanes, inside).to(point.dtype) - others
-                is_squared = isinstance(norm, Euclidean)
-                total.value = (
-                    gaps.apply("fmuladd", gaps, total.value)
-                    if is_squared
-                    else combine(norm, total.value, abs(gaps))
+        lanes = VECTOR_BITS // 8 // rough.dtype.itemsize * (4 if len(rows) == 1 else 1)
+        totals = [Variable(constant(0, rough.dtype, lanes)) for _ in range(len(rows) * len(queries))]
+        for column, inside in strips(rough.shape[1], lanes):
+            points = [row_of(rough, query).load(column, lanes, inside) for query in queries]
+            for place, row in enumerate(stored):
+                values = (
+                    (row.values if isinstance(row, Scaled) else row)
+                    .load(column, lanes, inside)
+                    .to(rough.dtype)
                 )
+                if isinstance(row, Scaled):
+                    values *= row.factors.to(rough.dtype)
+                for total, point in zip(totals[place :: len(rows)], points, strict=True):
+                    gaps = values - point
+                    is_squared = isinstance(norm, Euclidean)
+                    total.value = (
+                        gaps.apply("fmuladd", gaps, total.value)
+                        if is_squared
+                        else combine(norm, total.value, abs(gaps))
+                    )
         found = fold_each([total.value for total in totals], lambda a, b: combine(norm, a, b))
         return where(found < math.inf, found, 0).to(np.float64)
 
