@@ -217,7 +217,7 @@ def prefetch_line(memory: Memory) -> None:
     call("llvm.prefetch.p0", None, 1, Value(memory.view(np.uint8).data, np.int64), read, keep, data)
 
 
-def prefetch(memory: Memory, count: Value, most: int = 1024) -> None:
+def prefetch(memory: Memory, count: Value, most: int = 2048) -> None:
     """Start to fetch `count` numbers, or their first `most` bytes, from which the processor can follow on."""
     last = minimum(count * memory.dtype.itemsize, most) - 1
     for offset in steps(0, last, 64):

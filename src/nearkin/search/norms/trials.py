@@ -48,15 +48,15 @@ def build_norm_index(source: Source, algorithm: str) -> Index:
         first: NormIndex = RowScan(source)
         each = count * (0.7 + 0.007 * width * _NARROWER_VECTORS) * (1 if source.is_plain else 5)
         price = 1e7 if is_small else 5e5 + (count + _TRIAL_ROWS) * (30 + 1.2 * width)
-        extra = 3  # a call waits for memory as long as it works on so many queries
+        wait = 0.12 * count * width  # for memory, once in each call
     else:
         first, source = PlainScan(source), source._replace(values=None)
         # The price is high, so that an ordinary script on a small table need compile nothing more.
-        each, price, extra = first.size * width * 0.06 * _NARROWER_VECTORS - 800, 1e7, 0
+        each, price, wait = first.size * width * 0.06 * _NARROWER_VECTORS - 800, 1e7, 0
     if each <= 0 or count <= _FEW_ROWS:
         return first
     build = partial(_best_index, first, source, algorithm)
-    return DeferredIndex(first, build, lambda queries: each * (queries + extra), price)
+    return DeferredIndex(first, build, lambda queries: each * queries + wait, price)
 
 
 def _best_index(first: NormIndex, source: Source, algorithm: str, n_jobs: int | None) -> NormIndex:
