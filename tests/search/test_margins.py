@@ -68,3 +68,14 @@ def test_rough_powers_drop_no_row_at_the_radius(kind, p):
         radii = index_of("plain scan", rows, Minkowski(p)).nearest(queries[:1], len(rows))[0][0]
         counts = (radii <= radii[:, None]).sum(axis=1)
         assert_array_equal(index_of(kind, rows, Minkowski(p)).count_within(queries, radii), counts)
+
+
+def test_rows_too_long_for_their_starts_are_found():
+    """A few long rows miss the sample that sets the grid's step, and their halves pass 16 bits."""
+    random = np.random.default_rng(0)
+    rows = random.normal(size=(2000, 128))
+    rows[:8] += np.repeat([[-30], [30]], 4, axis=0)
+    queries = rows[:8] * random.uniform(0.3, 1.5, (10, 1, 1))
+    queries = queries.reshape(-1, 128)
+    radii = index_of("plain scan", rows, Minkowski()).nearest(queries, 2)[0][:, -1]
+    assert (index_of("coarse grid", rows, Minkowski()).count_within(queries, radii) == 2).all()
