@@ -218,11 +218,8 @@ class Memory:
                 self[at] = value
             with partly:
                 spilt = Memory(cgutils.alloca_once_value(_builder.get(), value.code), value.dtype)
-                spilt, left = spilt.view(value.dtype), Variable(inside)
-                with so_long_as(lambda: left.value.differs(0)):
-                    lane = left.value.apply("cttz", constant(True, np.bool_))
-                    self.after(at)[lane] = spilt[lane]
-                    left.value &= left.value - 1
+                for lane in set_bits(inside):
+                    self.after(at)[lane] = spilt.view(value.dtype)[lane]
 
 
 class Variable:
@@ -278,6 +275,15 @@ def steps(start: Value | int, stop: Value, step: Value | int = 1) -> Iterator[Va
     with so_long_as(lambda: index.value < stop):
         yield index.value
         index.value += step
+
+
+def set_bits(bits: Value) -> Iterator[Value]:
+    """A run-time loop over the places of an integer's set bits, lowest first."""
+    left = Variable(bits)
+    with so_long_as(lambda: left.value.differs(0)):
+        place = left.value.apply("cttz", constant(True, np.bool_))
+        left.value &= left.value - 1
+        yield place
 
 
 @contextmanager

@@ -18,7 +18,7 @@ from nearkin.native.emit import (
     constant,
     emitted,
     llvm_type,
-    so_long_as,
+    set_bits,
     steps,
     when,
     where,
@@ -128,15 +128,6 @@ def bit_length(number: Value) -> Value:
 def low_bits(count: Value) -> Value:
     """An integer with its lowest `count` bits set: at least none, and at most all."""
     return where(count < 64, (1 << maximum(count, 0)) - 1, -1)
-
-
-def set_bits(bits: Value) -> Iterator[Value]:
-    """A run-time loop over the places of an integer's set bits, lowest first."""
-    left = Variable(bits)
-    with so_long_as(lambda: left.value.differs(0)):
-        place = lowest_bit.emit(left.value)
-        left.value &= left.value - 1
-        yield place
 
 
 def store_chosen(chosen: Value, at: Value, *vectors: tuple[Memory, Value], exactly: bool = False) -> None:

@@ -83,6 +83,11 @@ def refuse_wild_values(rows: np.ndarray, name: str, largest: float, threads: int
     raise RowError(f"The {name} hold {found}, first in row {{row}}, column {column}. {wanted}.", int(row))
 
 
+def largest_size(values: np.ndarray) -> float:
+    """The largest absolute value, found without a copy. It is NaN if any is, and 0 if there are none."""
+    return max(float(values.max(initial=0)), -float(values.min(initial=0)))
+
+
 def checked_copy(rows: np.ndarray, check: Callable[[np.ndarray], object], threads: int) -> np.ndarray:
     """A C-ordered copy, which `check` sees a part at a time, while that is still in the cache."""
     copy = aligned_empty(rows.shape, rows.dtype)
@@ -131,6 +136,12 @@ def spread_sample(count: int, size: int) -> np.ndarray:
     steps = np.arange(size + 1)
     cuts = steps * count // size
     return (cuts[:-1] + (steps[:-1] ** 2 * _GOLDEN % 1) * (cuts[1:] - cuts[:-1])).astype(np.int32)
+
+
+def scattered_runs(count: int, length: int) -> np.ndarray:
+    """An order of `range(count)` in which runs of this length stay whole, and are `scattered`."""
+    order = (scattered(-(-count // length))[:, None] * length + np.arange(length)).ravel()
+    return order[order < count]
 
 
 def scattered(count: int) -> np.ndarray:

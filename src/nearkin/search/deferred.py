@@ -37,10 +37,10 @@ class DeferredIndex(Index):
     def _ready_for(self, queries: float, k: int, n_jobs: int | None) -> Index:
         if self._build is not None:
             self._unpaid -= self._waste(queries) if queries < math.inf else math.inf
-        if self._build is not None and self._unpaid < 0:
-            with self._locks.setdefault(os.getpid(), Lock()):
-                if self._build is not None:
-                    self.current, self._build = self._build(n_jobs), None
+            if self._unpaid < 0:
+                with self._locks.setdefault(os.getpid(), Lock()):
+                    if self._build is not None:
+                        self.current, self._build = self._build(n_jobs), None
         return self.current._ready_for(queries, k, n_jobs)
 
     def rows(self) -> Any:

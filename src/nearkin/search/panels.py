@@ -8,7 +8,7 @@ from numba import types
 from nearkin.native.emit import Value, emitted
 from nearkin.native.jit import keyed_kernel
 from nearkin.native.vectors import is_set
-from nearkin.search.arrays import scattered
+from nearkin.search.arrays import scattered, scattered_runs
 from nearkin.search.collectors import begin, finish
 
 PANEL_BYTES = 2**15
@@ -27,8 +27,7 @@ class Panels(NamedTuple):
             return cls(np.array((0, count), np.int32), _ONLY_ONE)
         cuts = np.append(np.arange(0, count, size), count).astype(np.int32)
         in_turn = max(1, min(in_turn, len(cuts) // _LEAST_STRETCHES))
-        order = (in_turn * scattered(-(-(len(cuts) - 1) // in_turn))[:, None] + np.arange(in_turn)).ravel()
-        return cls(cuts, order[order < len(cuts) - 1])
+        return cls(cuts, scattered_runs(len(cuts) - 1, in_turn))
 
     def scan(
         self, kind: object, stored: Any, points: Any, count: int, collector: Any, stop: np.ndarray

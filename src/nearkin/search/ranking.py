@@ -16,22 +16,14 @@ from nearkin.native.emit import (
     Variable,
     constant,
     either,
+    set_bits,
     so_long_as,
     steps,
     subroutine,
     when,
     where,
 )
-from nearkin.native.vectors import (
-    bit_count,
-    bit_length,
-    joined,
-    lane_numbers,
-    maximum,
-    minimum,
-    set_bits,
-    store_chosen,
-)
+from nearkin.native.vectors import bit_count, bit_length, joined, lane_numbers, maximum, minimum, store_chosen
 
 LANES = 16  # pairs are read and written this many at a time, so their arrays need as many to spare
 

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearkin.native.emit import Value, Variable, so_long_as, steps, when
+from nearkin.native.emit import Value, Variable, set_bits, so_long_as, steps, when
 from nearkin.native.threads import each
-from nearkin.native.vectors import bit_count, lane_numbers, low_bits, lowest_bit, maximum, minimum, set_bits
+from nearkin.native.vectors import bit_count, lane_numbers, low_bits, lowest_bit, maximum, minimum
 from nearkin.search.arrays import as_rows, cached_slices, spread_sample
 from nearkin.search.copies import Copies, merge_copies
 from nearkin.search.general.base import IndexSpec

@@ -14,7 +14,7 @@ from scipy import sparse
 from nearkin.native.emit import Memory, Value, Variable, constant, emitted, steps, when, where
 from nearkin.native.jit import helper, keyed_kernel
 from nearkin.native.vectors import is_set, low_bits, lowest_bit, minimum, on_stack
-from nearkin.search.arrays import aligned_empty, scattered, spread_sample
+from nearkin.search.arrays import aligned_empty, scattered_runs, spread_sample
 from nearkin.search.collectors import begin, finish, limit, offer, settle
 from nearkin.search.copies import Copies
 from nearkin.search.deferred import DeferredIndex
@@ -74,8 +74,7 @@ class SparseScan(GeneralIndex):
         super().__init__(rows, spec)
         distinct, self._copies = merge_any_copies(rows)
         # In their own order, sorted rows would each be nearer to a query than the last, and all be decided.
-        order = (scattered(-(-len(distinct) // _RUN))[:, None] * _RUN + np.arange(_RUN)).ravel()
-        self._row_at = distinct[order[order < len(distinct)]]
+        self._row_at = distinct[scattered_runs(len(distinct), _RUN)]
         self._longest, self._stored = int(np.diff(rows.indptr).max()), self._side(rows)
         self._least_size = float(self._stored.sizes[: self.size].min())
         self._few_queries = _LANES if rows.nnz < 2**26 else 1

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import types
 
-from nearkin.native.emit import Memory, Value, Variable, constant, emitted, steps
+from nearkin.native.emit import Memory, Value, Variable, constant, emitted, set_bits, steps
 from nearkin.native.jit import keyed_kernel
 from nearkin.native.threads import each, slices
-from nearkin.native.vectors import bit_length, minimum, on_stack, set_bits
+from nearkin.native.vectors import bit_length, minimum, on_stack
 from nearkin.search.arrays import aligned_empty
 from nearkin.search.stored import prefetch_row, row_of
 

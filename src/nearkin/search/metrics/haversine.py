@@ -11,6 +11,7 @@ from nearkin.native.emit import Memory, Value, constant, emitted, steps, where
 from nearkin.native.jit import keyed_kernel
 from nearkin.native.trigonometry import arctangent, sine_and_cosine
 from nearkin.native.vectors import lane_numbers, maximum, minimum
+from nearkin.search.arrays import largest_size
 from nearkin.search.metrics.formula import Embedding, Formula, NoParameters
 
 _POLE = math.pi / 2
@@ -46,10 +47,10 @@ class Haversine(Formula, NoParameters):
                 f"Haversine distance only valid in 2 dimensions: the {name} have {rows.shape[1]} columns. "
                 "Give latitude and longitude, in radians."
             )
-        if not (most := _largest_size(rows)) < math.inf:
+        if not (most := largest_size(rows)) < math.inf:
             super().check(rows, name)
         for angles, (angle, words, largest) in zip(rows.T, _RANGES, strict=True):
-            if most > largest and _largest_size(angles) > largest:  # one column is slower to read than both
+            if most > largest and largest_size(angles) > largest:  # one column is slower to read than both
                 beyond = np.abs(angles.astype(np.float64)) > largest
                 raise RowError(
                     f"The {name} hold the {angle} {angles[beyond.argmax()]:g}, in row {{row}}, which is "
@@ -59,11 +60,6 @@ class Haversine(Formula, NoParameters):
 
     def embedding(self, rows: np.ndarray) -> Embedding:
         return Globe()
-
-
-def _largest_size(angles: np.ndarray) -> float:
-    """NaN if any is."""
-    return max(float(angles.max(initial=0)), -float(angles.min(initial=0)))
 
 
 def _vectors(count: Value) -> Iterator[tuple[Value, Value]]:

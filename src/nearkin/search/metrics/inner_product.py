@@ -10,6 +10,7 @@ from numba import types
 from nearkin.messages.errors import InputError
 from nearkin.native.emit import Memory, Value, emitted
 from nearkin.native.jit import keyed_kernel
+from nearkin.search.arrays import largest_size
 from nearkin.search.metrics.cosine import directions
 from nearkin.search.metrics.formula import Afar, Embedding, Formula, NoParameters, column_sums
 from nearkin.search.metrics.minkowski import TINY, rounding_margin
@@ -30,7 +31,7 @@ class InnerProduct(Formula, NoParameters):
 
     def check(self, rows: np.ndarray, name: str) -> None:
         super().check(rows, name)
-        if rows.itemsize == 8 and max(rows.max(initial=0), -rows.min(initial=0)) > _LARGEST:
+        if rows.itemsize == 8 and largest_size(rows) > _LARGEST:
             raise InputError(
                 f"The {name} hold a number beyond {_LARGEST:.0e}, so products could overflow. Rescale them."
             )

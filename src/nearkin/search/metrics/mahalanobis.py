@@ -8,7 +8,7 @@ import numpy as np
 
 from nearkin.messages.errors import InputError
 from nearkin.native.jit import helper
-from nearkin.search.arrays import as_rows, frozen, spread_sample
+from nearkin.search.arrays import as_rows, frozen, largest_size, spread_sample
 from nearkin.search.metrics.formula import Embedding, Formula, unit_scale
 from nearkin.search.metrics.minkowski import TINY, rounding_margin
 from nearkin.search.stored import cell
@@ -57,7 +57,7 @@ class Mahalanobis(Formula, namedtuple("Mahalanobis", "matrix")):
     def check(self, rows: np.ndarray, name: str) -> None:
         super().check(rows, name)
         limit = 1e300 / max(1.0, math.sqrt(np.abs(self.matrix).max()))
-        if rows.size and max(float(rows.max()), -float(rows.min())) > limit:
+        if largest_size(rows) > limit:
             raise InputError(
                 f"The {name} hold a number beyond {limit:.1e}, the limit of this metric. Rescale them."
             )

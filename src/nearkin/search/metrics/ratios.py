@@ -9,7 +9,7 @@ from numba import types
 
 from nearkin.messages.errors import InputError
 from nearkin.native.emit import Memory, Value, Variable, constant, emitted, when, where
-from nearkin.search.arrays import spread_sample
+from nearkin.search.arrays import largest_size, spread_sample
 from nearkin.search.metrics.formula import Embedding, Formula, NoParameters, column_sums, ratio
 from nearkin.search.metrics.minkowski import TINY, Minkowski, per_column, rounding_margin
 from nearkin.search.stored import cell
@@ -91,7 +91,7 @@ class _Mismatches(Embedding):
     @classmethod
     def of(cls, rows: np.ndarray, weights: np.ndarray) -> Self | None:
         sample = rows[spread_sample(len(rows), min(len(rows), 64))]
-        is_tame = weights.max() < 1e150 and max(float(rows.max()), -float(rows.min())) < 1e150
+        is_tame = weights.max() < 1e150 and largest_size(rows) < 1e150
         return cls(weights) if is_tame and (sample == np.round(sample)).all() else None
 
     def reach(self, limits: np.ndarray, points: np.ndarray) -> np.ndarray:

@@ -94,11 +94,12 @@ def _arrange(source: Source, rows: np.ndarray, cuts: np.ndarray) -> None:
 
     In their own order, sorted rows would each be nearer to a query than the last, and all be decided.
     """
+    is_grouped = has_runs(source.norm)
 
     def arrange(part: slice) -> None:
         for bucket in range(part.start, part.stop):
             members = rows[cuts[bucket] : cuts[bucket + 1]]
-            if has_runs(source.norm):
+            if is_grouped:
                 group(source.values, members, ByColumn(source.norm), max(64, 2 * ROWS))
             blocks = members[: len(members) - len(members) % ROWS].reshape(-1, ROWS)
             blocks[:] = blocks[scattered(len(blocks))]

@@ -19,6 +19,7 @@ from nearkin.native.emit import (
     constant,
     either,
     emitted,
+    set_bits,
     so_long_as,
     steps,
     subroutine,
@@ -26,7 +27,7 @@ from nearkin.native.emit import (
     where,
 )
 from nearkin.native.jit import keyed_kernel
-from nearkin.native.vectors import bit_count, is_set, low_bits, maximum, minimum, on_stack, prefetch, set_bits
+from nearkin.native.vectors import bit_count, is_set, low_bits, maximum, minimum, on_stack, prefetch
 from nearkin.search.arrays import aligned_empty
 from nearkin.search.collectors import NO_DISTANCES, NO_ROW, NO_ROWS, Nearest, Table, begin, finish
 from nearkin.search.copies import Copies
@@ -88,8 +89,8 @@ class GridScan(RowMajorIndex):
 
     def _build(self, source: Source) -> None:
         self._buckets = cut_into_buckets(source)
-        self._scanned = range(len(self._buckets.cuts) - 1)
-        self._group_size = 32 if len(self._buckets.cuts) > 8 or has_runs(self.norm) else 0
+        self._scanned, self._has_runs = range(len(self._buckets.cuts) - 1), has_runs(self.norm)
+        self._group_size = 32 if len(self._buckets.cuts) > 8 or self._has_runs else 0
         self._smallest_batch = max(4 * QUERIES, 2**24 // (len(source.rows) * (self.width + 8)))
         self._longest = int(np.diff(self._buckets.cuts).max()) // _MINIMA * _MINIMA + 2 * _MINIMA
 
@@ -101,7 +102,7 @@ class GridScan(RowMajorIndex):
     def _most_parts(self, part_bytes: int) -> int:
         """Narrow rows are not parted, as a query seldom visits many of their buckets."""
         most = min(len(self._scanned), self._scan.codes.words.nbytes // part_bytes)
-        return most if has_runs(self.norm) else 1
+        return most if self._has_runs else 1
 
     def _part(self, number: int, parts: int) -> Self:
         count = len(self._scanned)

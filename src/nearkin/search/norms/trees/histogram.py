@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearkin.native.emit import Value, Variable, either, so_long_as, steps, when, where
-from nearkin.native.vectors import bit_count, maximum, minimum, on_stack, set_bits
+from nearkin.native.emit import Value, Variable, either, set_bits, so_long_as, steps, when, where
+from nearkin.native.vectors import bit_count, maximum, minimum, on_stack
 from nearkin.search.collectors import NO_ROWS
 from nearkin.search.copies import Copies, restore_copies
 from nearkin.search.metrics.minkowski import grasp, reach, root_of

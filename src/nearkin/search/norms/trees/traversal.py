@@ -15,17 +15,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import types
 
-from nearkin.native.emit import Memory, Value, Variable, constant, emitted, so_long_as, steps, where
+from nearkin.native.emit import Memory, Value, Variable, constant, emitted, set_bits, so_long_as, steps, where
 from nearkin.native.jit import keyed_kernel
-from nearkin.native.vectors import (
-    bit_length,
-    is_set,
-    lane_numbers,
-    maximum,
-    minimum,
-    on_stack,
-    set_bits,
-)
+from nearkin.native.vectors import bit_length, is_set, lane_numbers, maximum, minimum, on_stack
 from nearkin.search.copies import Copies
 from nearkin.search.metrics.minkowski import Norm, grasp, key_of, reach
 from nearkin.search.norms.leaves import BLOCK, Block, Leaves
