@@ -9,6 +9,7 @@ from numpy.testing import assert_array_equal
 
 from benchmarks import shapes
 from nearkin.search import Minkowski, build_index
+from nearkin.search.norms import trials
 from nearkin.search.norms.scans.grid_scan import GridScan
 from nearkin.search.norms.scans.plain import PlainScan
 from nearkin.search.norms.trees.kd import KDTreeIndex
@@ -23,7 +24,7 @@ def rows_and_queries(shape, count, width, queries=700):
 @pytest.mark.parametrize(
     ("shape", "count", "width", "chosen"),
     [
-        (shapes.normal, 2000, 13, PlainScan),
+        (shapes.normal, 60, 13, PlainScan),
         (shapes.map_points, 600_000, 2, KDTreeIndex),
         (shapes.sheet, 60_000, 20, KDTreeIndex),
         (shapes.normal, 60_000, 20, GridScan),
@@ -42,6 +43,22 @@ def test_the_choice_follows_the_shape_and_changes_no_answer(shape, count, width,
         *(one.within(queries[:550], distances[:550, 0]).flat for one in (index, plain)), strict=True
     ):
         assert_array_equal(ours, right)
+
+
+@pytest.mark.parametrize(("count", "width"), [(2000, 13), (300, 128)])
+def test_small_tables_share_the_price_of_loading_the_grid(count, width, monkeypatch):
+    monkeypatch.setattr(trials, "_UNPAID_LOADING", {})
+    rows, queries = rows_and_queries(shapes.normal, count, width, 4000)
+    expected, chosen = index_of("plain scan", rows, Minkowski()).nearest(queries, 3), []
+    for _ in range(12):
+        index = build_index(rows)
+        assert_array_equal(index.nearest(queries, 3), expected)
+        chosen.append(type(index.current))
+    assert chosen[0] is not GridScan
+    assert chosen[-1] is GridScan
+    index = build_index(rows)
+    index.nearest(queries[:10], 3)
+    assert type(index.current) is chosen[0]
 
 
 def sorted_on_a_line(random, count, width):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +14,7 @@ MOST_ROWS = 2**31 - 2**10  # row numbers are stored in 32 bits
 
 _STORED = tuple(map(np.dtype, (np.float64, np.float32, np.float16, np.uint8, np.int8)))
 _CACHED_CELLS = 2**17
+_BYTES_FOR_A_THREAD = 2**23  # fewer are read sooner than they pass from one core's cache to another's
 _WORTH_ALIGNING = 2**13  # cells
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
@@ -74,7 +76,7 @@ def refuse_wild_values(rows: np.ndarray, name: str, largest: float, threads: int
     if rows.size <= _CACHED_CELLS:
         if np.count_nonzero(_is_tame(rows, largest)) == rows.size:
             return
-    elif all(each(lambda part: _is_tame(rows[part], largest).all(), cached_slices(rows, threads), threads)):
+    elif all(in_one_pass(lambda part: _is_tame(rows[part], largest).all(), rows, threads)):
         return
     row, column = np.unravel_index(_is_tame(rows, largest).argmin(), rows.shape)
     value = rows[row, column]
@@ -97,7 +99,7 @@ def checked_copy(rows: np.ndarray, check: Callable[[np.ndarray], object], thread
         check(copy[part])
 
     try:
-        each(copy_part, cached_slices(rows, threads), threads)
+        in_one_pass(copy_part, rows, threads)
     except InputError:
         check(rows)  # this names the first row at fault, by its place among them all
         raise
@@ -114,6 +116,12 @@ def cached_slices(rows: np.ndarray, threads: int) -> list[slice]:
     """Runs of rows that are worth a thread, yet small enough to stay in the processor's cache."""
     count = max(1, _CACHED_CELLS // rows.shape[1])
     return slices(len(rows), threads, count, 4 * count)
+
+
+def in_one_pass(task: Callable[[slice], Any], rows: np.ndarray, threads: int) -> list[Any]:
+    """The results of a task on each cached slice, if it does little more than read the rows."""
+    threads = min(threads, max(1, rows.nbytes // _BYTES_FOR_A_THREAD))
+    return each(task, cached_slices(rows, threads), threads)
 
 
 def frozen(array: np.ndarray) -> np.ndarray:

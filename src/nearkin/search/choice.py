@@ -13,9 +13,9 @@ from nearkin.search.arrays import MOST_ROWS, as_rows, checked_copy, is_sparse, r
 from nearkin.search.index import Index
 from nearkin.search.metrics.minkowski import Minkowski, Norm, largest_value
 from nearkin.search.metrics.names import as_metric
-from nearkin.search.norms.base import NARROW, Source
+from nearkin.search.norms.base import Source
 from nearkin.search.norms.trees.kd import MOST_AT_ONCE, KDTreeIndex
-from nearkin.search.norms.trials import build_norm_index, keeps_table
+from nearkin.search.norms.trials import build_norm_index, keeps_table, suits_a_tree
 
 ALGORITHMS = ("auto", "brute", "kd_tree", "ball_tree")
 
@@ -116,7 +116,8 @@ def _small_tree(rows: Any, metric: Any, algorithm: Any) -> Index | None:
 @lru_cache(64)
 def _small_tree_plan(name: str | None, algorithm: str, width: int) -> tuple[Norm, Callable] | None:
     """The norm of such a tree and what rebuilds it, if a KD-tree is what the call comes to."""
-    if width > _WIDEST_SMALL_TREE or algorithm not in ("kd_tree", "auto" if width <= NARROW else "kd_tree"):
+    is_tree = algorithm == "kd_tree" or (algorithm == "auto" and suits_a_tree(MOST_AT_ONCE, width))
+    if width > _WIDEST_SMALL_TREE or not is_tree:
         return None
     metric = as_metric("minkowski" if name is None else name, {}, width) if name in _PLAIN_NORMS else None
     return metric and (

@@ -53,7 +53,7 @@ class _Search(NamedTuple):
 def build_sparse_index(rows: Any, spec: IndexSpec) -> Index:
     scan = SparseScan(rows, spec)
     # By a sample: how many rows share each column with a query that is like them, all told.
-    sample = rows[spread_sample(scan.size, min(scan.size, 256))]
+    sample = rows[spread_sample(scan.size, min(scan.size, 64))]
     shared = np.unique(sample.indices, return_counts=True)[1]
     entries = scan.size * (shared @ (shared - 1.0)) / max(1, sample.shape[0] - 1) / sample.shape[0]
 
@@ -68,7 +68,7 @@ def _inverted_price(size: int, queries: float, entries: float) -> float:
 
 
 class SparseScan(GeneralIndex):
-    _largest_batch, _full_pass = 4 * _LANES, _LANES
+    _full_pass = _LANES
 
     def __init__(self, rows: Any, spec: IndexSpec) -> None:
         super().__init__(rows, spec)
@@ -77,7 +77,9 @@ class SparseScan(GeneralIndex):
         self._row_at = distinct[scattered_runs(len(distinct), _RUN)]
         self._longest, self._stored = int(np.diff(rows.indptr).max()), self._side(rows)
         self._least_size = float(self._stored.sizes[: self.size].min())
-        self._few_queries = _LANES if rows.nnz < 2**26 else 1
+        # A batch costs as much as a scan of a small table, as SciPy's slices are slow.
+        self._few_queries = min(max(_LANES, 2**21 // (rows.nnz + self.size)), 256) if rows.nnz < 2**26 else 1
+        self._largest_batch = 4 * max(_LANES, self._few_queries)
         self._brief_batch = 2**29 // (rows.nnz + self.size)
 
     def price(self, queries: float) -> float:
@@ -239,12 +241,14 @@ def _surviving_queries(
 ) -> Value:
     (starts, members, _), values, sizes = search.stored
     overlaps = Variable(constant(-0.0, np.float64, _LANES))
-    for entry in steps(starts[row], starts[row + 1]):
+    both, limits = search.queries.sizes.load(first, _LANES) + sizes[row], furthest.load(0, _LANES)
+    # A pair that shares no column is in reach by its sizes alone.
+    end = where(shares | _survivors(both, overlaps.value, limits, shares).differs(0), starts[row + 1], 0)
+    for entry in steps(starts[row], end):
         others = row_of(table, lines[members[entry]]).load(0, _LANES)
         summed = overlaps.value + search.metric.overlap(others, values[entry])
         overlaps.value = where(others.differs(0), summed, overlaps.value)
-    both = search.queries.sizes.load(first, _LANES) + sizes[row]
-    return _survivors(both, overlaps.value, furthest.load(0, _LANES), shares)
+    return _survivors(both, overlaps.value, limits, shares)
 
 
 @emitted(types.int64)

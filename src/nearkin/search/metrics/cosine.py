@@ -8,8 +8,7 @@ from numba import types
 
 from nearkin.native.emit import Memory, Value, emitted
 from nearkin.native.jit import helper, keyed_kernel, rare_helper
-from nearkin.native.threads import each
-from nearkin.search.arrays import cached_slices
+from nearkin.search.arrays import in_one_pass
 from nearkin.search.metrics.formula import Embedding, Formula, NoParameters, column_sums, unit_scale
 from nearkin.search.metrics.minkowski import rounding_margin
 from nearkin.search.stored import Scaled, cell
@@ -138,7 +137,7 @@ class _Directions(Embedding):
         def invert(part: slice) -> bool:
             return _invert_lengths(rows.dtype.char, rows[part], factors[part])
 
-        if may_scale and all(each(invert, cached_slices(rows, threads), threads)):
+        if may_scale and all(in_one_pass(invert, rows, threads)):
             return Scaled(rows, factors)
         return super().table(rows, may_scale, threads)
 

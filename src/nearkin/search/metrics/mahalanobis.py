@@ -8,12 +8,14 @@ import numpy as np
 
 from nearkin.messages.errors import InputError
 from nearkin.native.jit import helper
+from nearkin.native.product import product
 from nearkin.search.arrays import as_rows, frozen, largest_size, spread_sample
 from nearkin.search.metrics.formula import Embedding, Formula, unit_scale
 from nearkin.search.metrics.minkowski import TINY, rounding_margin
 from nearkin.search.stored import cell
 
 _NEGLIGIBLE = 2.0**-20  # of a form's terms: what a singular matrix kept in float32 may fall below 0 by
+_WELL_CONDITIONED = 2.0**-10  # a least eigenvalue above this bounds a gap closely enough by itself
 
 
 class Mahalanobis(Formula, namedtuple("Mahalanobis", "matrix")):
@@ -96,15 +98,14 @@ class _Whitening(Embedding):
         self._scales = np.sqrt(np.where(matrix.diagonal() > 0, matrix.diagonal(), 1))
         balanced = matrix / self._scales / self._scales[:, None]
         values, vectors = np.linalg.eigh((balanced + balanced.T) / 2)
-        self.least, self._root = values[0], vectors * np.sqrt(np.maximum(values, 0))
+        self.least, self._root = values[0], frozen(vectors * np.sqrt(np.maximum(values, 0)))
         self._margin = rounding_margin(len(matrix)) * max(1.0, float(np.linalg.norm(balanced)))
         sample = rows[spread_sample(len(rows), min(len(rows), 255))]
         self._centre = np.median(sample.astype(np.float64), axis=0)
-        self._widest = self._lengths(rows).max()
+        self._widest = math.inf if self.least > _WELL_CONDITIONED else self._lengths(rows).max()
 
     def place(self, points: np.ndarray) -> np.ndarray:
-        # Not `@`, whose own threads would compete with ours.
-        return np.einsum("ij,jk->ik", (points - self._centre) * self._scales, self._root)
+        return product((points - self._centre) * self._scales, self._root)
 
     def reach(self, limits: np.ndarray, points: np.ndarray) -> np.ndarray:
         """The limit with its margins. Let `gap` be the length of a scaled difference.

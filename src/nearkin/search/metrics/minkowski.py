@@ -46,7 +46,7 @@ TINY = 2.0**-960
 class Norm(NamedTuple):
     """A metric as kernels take it; the subclass is the fast norm. In emitted code, fields are stand-ins."""
 
-    weights: Any
+    weights: Any  # emitted code that knows them all to be 1 may put None here, for `row_total`
     caps: Any  # None where no column has one
     p: Any
     stretch: Any  # no row is further in the fast norm than `stretch` times its distance
@@ -169,7 +169,7 @@ def term(norm: Norm, difference: Value, of_column: Callable[[Memory], Value]) ->
     """What a difference adds to the total. `of_column` loads the matching weights, caps or periods."""
     if norm.periods is not None:
         difference = minimum(of_column(norm.periods) - abs(difference), abs(difference))
-    gap = difference * of_column(norm.weights)
+    gap = difference if norm.weights is None else difference * of_column(norm.weights)
     if norm.caps is not None or not isinstance(norm, Euclidean):
         gap = abs(gap)
     if norm.caps is not None:

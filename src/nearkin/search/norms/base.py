@@ -42,6 +42,7 @@ class Source(NamedTuple):
     largest_value: float  # that a query may hold
     leaf_size: int
     threads: int
+    is_unweighted: bool = False  # nor capped
     afar: Any = None  # an embedding's `Afar`, if the queries will come from far outside the rows
 
     @classmethod
@@ -54,14 +55,14 @@ class Source(NamedTuple):
             merged = merge_copies(values)
         rows, copies = merged or (np.arange(count, dtype=np.int32), NO_COPIES)
         leaf_size = min(int(leaf_size or usual_leaf_size(width)), MOST_ROWS)
-        largest = largest_value(metric.weights)
-        return cls(values, rows, copies, metric.norm(width), largest, leaf_size, threads)
+        norm, largest = metric.norm(width), largest_value(metric.weights)
+        is_unweighted = norm.caps is None and (metric.weights is None or bool((norm.weights == 1).all()))
+        return cls(values, rows, copies, norm, largest, leaf_size, threads, is_unweighted)
 
     @property
     def is_plain(self) -> bool:
         """Whether a rough test in float32 suits it. From afar, that would be too coarse to drop a row."""
-        is_unweighted = self.norm.caps is None and not np.count_nonzero(self.norm.weights != 1)
-        return is_unweighted and not self.afar and len(self.norm.weights) < _WIDEST_PLAIN
+        return self.is_unweighted and not self.afar and len(self.norm.weights) < _WIDEST_PLAIN
 
     def probes(self, rows: np.ndarray) -> np.ndarray:
         """Queries for a trial, made of these rows."""

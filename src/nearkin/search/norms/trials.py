@@ -21,13 +21,15 @@ from nearkin.search.norms.scans.grid_scan import GridScan
 from nearkin.search.norms.scans.plain import PlainScan, RowScan
 from nearkin.search.norms.trees.ball import BallTreeIndex
 from nearkin.search.norms.trees.kd import KDTreeIndex
-from nearkin.search.stored import Scaled
+from nearkin.search.stored import Scaled, item_size
 
-_FEW_ROWS = 256
+_FEW_ROWS = 64  # the least that the trials can sample
 _TRIAL_ROWS = 4096  # the trials take as long as encoding so many
 _SMALL_CELLS = 2**16
 _WIDE = 64  # columns, from which a rough test makes the row scan the quicker even on a small table
 _NARROWER_VECTORS = 512 / VECTOR_BITS
+_LOADING = 2e7  # the kernels of the trials and the grid
+_UNPAID_LOADING: dict[tuple, float] = {}  # for each kind of kernel
 
 
 def keeps_table(shape: tuple[int, ...], algorithm: str) -> bool:
@@ -36,27 +38,48 @@ def keeps_table(shape: tuple[int, ...], algorithm: str) -> bool:
     return is_scan and (shape[0] * shape[1] > _SMALL_CELLS or shape[1] >= _WIDE)
 
 
+def suits_a_tree(count: int, width: int) -> bool:
+    """Whether a KD-tree is sure to be the best index of so many rows and columns."""
+    return width <= NARROW + (count * width <= _SMALL_CELLS)
+
+
 def build_norm_index(source: Source, algorithm: str) -> Index:
     """A tree that is asked for, or is sure to be best, is built at once. Any other index may be deferred."""
     count, width = len(source.rows), source.values.shape[1]
-    if algorithm == "auto" and width <= NARROW + (count * width <= _SMALL_CELLS):
-        algorithm = "kd_tree" if count > _FEW_ROWS or width <= NARROW else "brute"
+    if algorithm == "auto" and suits_a_tree(count, width):
+        algorithm = "kd_tree"
     if algorithm in ("kd_tree", "ball_tree"):
         return (KDTreeIndex if algorithm == "kd_tree" else BallTreeIndex)(source)
     is_small = source.values.shape[0] * width <= _SMALL_CELLS
     if keeps_table(source.values.shape, algorithm) and (source.is_plain or not is_small):
         first: NormIndex = RowScan(source)
-        each = count * (0.7 + 0.007 * width * _NARROWER_VECTORS) * (1 if source.is_plain else 5)
-        price = 1e7 if is_small else 5e5 + (count + _TRIAL_ROWS) * (30 + 1.2 * width)
+        per_column = 0.035 if not source.is_plain else 0.013 if item_size(source.values) == 8 else 0.007
+        each = count * ((0.7 if source.is_plain else 3.5) + per_column * width * _NARROWER_VECTORS)
         wait = 0.12 * count * width  # for memory, once in each call
     else:
         first, source = PlainScan(source), source._replace(values=None)
-        # The price is high, so that an ordinary script on a small table need compile nothing more.
-        each, price, wait = first.size * width * 0.06 * _NARROWER_VECTORS - 800, 1e7, 0
-    if each <= 0 or count <= _FEW_ROWS:
+        each, wait = count * (0.2 + 0.03 * width * _NARROWER_VECTORS), 0
+    each -= 60 + 0.8 * width  # a query's codes
+    if each <= 0 or count < _FEW_ROWS:
         return first
-    build = partial(_best_index, first, source, algorithm)
-    return DeferredIndex(first, build, lambda queries: each * queries + wait, price)
+    kind = first._kind  # `waste` must not hold on to the first index
+
+    def waste(queries: float) -> float:
+        wasted = each * queries + wait
+        return _after_loading(kind, wasted) if is_small else wasted
+
+    price = 4e5 + (count + min(3 * count, _TRIAL_ROWS)) * (30 + 0.9 * width)
+    return DeferredIndex(first, partial(_best_index, first, source, algorithm), waste, price)
+
+
+def _after_loading(kind: tuple, wasted: float) -> float:
+    """What is left of a small table's waste, once it has paid its part in loading the other indexes' kernels.
+
+    They are loaded once in a process, so all its tables share that price, and a short script never pays it.
+    """
+    unpaid = _UNPAID_LOADING.get(kind, _LOADING)
+    _UNPAID_LOADING[kind] = max(0.0, unpaid - wasted)
+    return max(0.0, wasted - unpaid)
 
 
 def _best_index(first: NormIndex, source: Source, algorithm: str, n_jobs: int | None) -> NormIndex:
@@ -83,8 +106,9 @@ def _tree_is_quicker(source: Source) -> bool:
         compared = np.mean(seen) * 2.2 * (count / size) ** 0.26
         scored = min(count, 8192 + 6 * compared)
         tree_price = compared * (0.8 + 0.18 * width) + 30 * width  # the last is for its slower build
+        decided = min(250, 15 + count / 64)
         scan_price = min(
-            _grid_price(source.norm, code_types(source.norm)[0], scored, 250), _plain_price(source) + 2000
+            _grid_price(source.norm, code_types(source.norm)[0], scored, decided), _plain_price(source) + 2000
         )
         if tree_price > 3 * scan_price:
             break

@@ -55,6 +55,7 @@ _QUEUED = 32  # survivors wait until there are this many, so that their rows are
 _MINIMA = 64  # a bucket's scores are ranked by the least in each of so many lanes, if k is under half that
 _WORTH_TESTING = 48  # columns; a survivor with fewer gains nothing by a rough test
 _CREDIT = 16  # so many tiles are checked after one that is given up
+_CELLS_OF_A_BATCH = 2**16  # where there is one bucket
 _GUESSED_FROM = 64  # the least k for which a guess repays its cost
 
 
@@ -90,8 +91,12 @@ class GridScan(RowMajorIndex):
     def _build(self, source: Source) -> None:
         self._buckets = cut_into_buckets(source)
         self._scanned, self._has_runs = range(len(self._buckets.cuts) - 1), has_runs(self.norm)
-        self._group_size = 32 if len(self._buckets.cuts) > 8 or self._has_runs else 0
+        self._group_size = 32 if len(self._scanned) > (1 if self._has_runs else 7) else 0
         self._smallest_batch = max(4 * QUERIES, 2**24 // (len(source.rows) * (self.width + 8)))
+        if len(self._scanned) == 1:  # its codes stay in the cache, unless a large batch drives them out
+            self._largest_batch = min(
+                self._largest_batch, max(self._full_pass, _CELLS_OF_A_BATCH // self.width)
+            )
         self._longest = int(np.diff(self._buckets.cuts).max()) // _MINIMA * _MINIMA + 2 * _MINIMA
 
     def with_codes(self, code: type, threads: int) -> "GridScan":
@@ -185,7 +190,8 @@ def _search(scan: Scan, batch: Batch, collector: Any, stop: Any) -> tuple[int, i
 def _bound_buckets(scan: Scan, batch: Batch, query: Value) -> None:
     """Write a query's total to each bucket's box, and its home."""
     bounds, boxes, home = row_of(batch.bounds, query), scan.buckets.boxes, Variable(batch.first)
-    for node in steps(0, boxes.sides.shape[0]):
+    bounds[0] = constant(0, np.float64)  # a lone bucket is visited sooner than it is bounded
+    for node in steps(0, where(scan.buckets.cuts.shape[0] > 2, boxes.sides.shape[0], 0)):
         bounds[node * FANOUT] = boxes.bounds(scan.norm, row_of(batch.queries.points, query), node)
     for bucket in steps(0, batch.floors.shape[1]):
         bounds[bucket] = maximum(bounds[bucket], row_of(batch.floors, query)[bucket])

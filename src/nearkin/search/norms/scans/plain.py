@@ -19,6 +19,7 @@ from nearkin.search.stored import item_size, prefetch_row, row_of
 
 _WORTH_FETCHING = 32  # columns
 _PANELS_IN_TURN = 32
+_FEW_TO_RANK = 512  # rows
 
 
 class _Columns(NamedTuple):
@@ -90,6 +91,8 @@ class RowScan(RowMajorIndex):
     def _build(self, source: Source) -> None:
         self._stored = _Rows(source.values, source.rows, self.norm, self._copies)
         size = TOGETHER * max(1, PANEL_BYTES // (2 * TOGETHER * self.width * item_size(source.values)))
+        if len(source.rows) <= _FEW_TO_RANK:  # deciding takes most of the time, and ranking spares some
+            size = max(size, SIFTED)
         self._panels = Panels.of(len(source.rows), size if size < SIFTED else size & -SIFTED, _PANELS_IN_TURN)
         self._smallest_batch = max(1, 2**21 // (len(source.rows) * (self.width + 32)))
         self._largest_batch = min(max(self._full_pass, 4 * self._smallest_batch), 512)

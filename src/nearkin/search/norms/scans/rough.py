@@ -86,9 +86,13 @@ class Search(NamedTuple):
     collector: Any
     query: Value
 
+    @property
+    def _is_tested(self) -> Value:
+        return self.queries.residuals[self.query] < math.inf
+
     def one(self, row: Value) -> None:
         survives = Variable(constant(True, np.bool_))
-        with when(self.queries.residuals[self.query] < math.inf):
+        with when(self._is_tested & (self.collector.limit(self.query) < math.inf)):
             survives.value = self._rough_totals([row], [self.query]) <= self._rough_reach()
         with when(survives.value):
             self._decide(row)
@@ -111,7 +115,7 @@ class Search(NamedTuple):
 
     def _sift(self, rows: Memory, count: Value, totals: Memory) -> None:
         """A ranking gets the nearest first, and so its limit spares the most others."""
-        with either(self.queries.residuals[self.query] < math.inf) as (tested, untested):
+        with either(self._is_tested) as (tested, untested):
             with untested:
                 for at in steps(0, count):
                     self._decide(rows[at])
@@ -128,7 +132,13 @@ class Search(NamedTuple):
     def _decide(self, row: Value) -> None:
         values, norm, copies, queries, collector, query = self
         stored, point = row_of(values, row), row_of(queries.points, query)
-        total, limit, stride = row_total(norm, stored, point), collector.limit(query), constant(1, np.int64)
+        found = Variable(constant(0, np.float64))
+        with either(self._is_tested) as (unweighted, weighted):
+            with unweighted:  # a wide row is read the sooner without its weights
+                found.value = row_total(norm._replace(weights=None), stored, point)
+            with weighted:
+                found.value = row_total(norm, stored, point)
+        total, limit, stride = found.value, collector.limit(query), constant(1, np.int64)
         with when(total <= reach.emit(norm, limit)), when(may_be_within(norm, limit, stored, stride, point)):
             collector.offer(query, decide(norm, total, stored, stride, point), row.to(np.int64), copies)
             collector.settle(query)
