@@ -1,5 +1,6 @@
 """In scikit-learn's place: its estimator checks, its other estimators, and its answers where nothing ties."""
 
+import math
 import subprocess
 import sys
 
@@ -92,6 +93,27 @@ def test_a_metric_with_no_power_ignores_p():
 def test_weighted_hamming():
     model = ours.NearestNeighbors(metric="hamming", metric_params={"w": [3, 1]}).fit([[0, 1], [1, 0]])
     assert model.kneighbors([[0, 0]], 2)[0].tolist() == [[0.25, 0.75]]
+
+
+@pytest.mark.parametrize("metric", ours.BallTree.valid_metrics)
+def test_two_point_correlation_agrees_with_each_radius_alone(metric):
+    random = np.random.default_rng(0)
+    rows = random.integers(0, 9, (900, 2 if metric == "haversine" else 3)) / 8  # many of them repeat
+    given = {
+        "seuclidean": {"V": [1, 2, 3]},
+        "mahalanobis": {"V": np.eye(3) + 1},
+        "pyfunc": {"func": math.dist},
+    }
+    tree = ours.BallTree(rows, metric=metric, **given.get(metric, {}))
+    radii = np.append(random.choice(tree.query(rows[:3], 900)[0].ravel(), 20), [0, math.inf])
+    for queries in (rows[:40], rows[:1]):
+        expected = [tree.query_radius(queries, radius, count_only=True).sum() for radius in radii]
+        assert tree.two_point_correlation(queries, radii).tolist() == expected
+
+
+def test_two_point_correlation_counts_a_functions_negative_distances():
+    tree = ours.BallTree([[0.0], [3.0]], metric=lambda a, b: abs(a - b)[0] - 1.5)
+    assert tree.two_point_correlation([[0.0]], np.arange(40) / 4).tolist() == [1] * 6 + [2] * 34
 
 
 def test_two_point_correlation():

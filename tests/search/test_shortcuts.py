@@ -14,6 +14,7 @@ from nearkin import InputError
 from nearkin.search import Minkowski, build_index
 from nearkin.search.norms.scans import buckets, row_major
 from nearkin.search.norms.scans.grid_scan import GridScan
+from nearkin.search.norms.trees.histogram import count_pairs
 from nearkin.search.stored import Scaled
 from tests.search.awkward import SHAPES, awkward_rows, index_of
 from tests.search.checks import assert_matches, check_queries, unfiltered_distances
@@ -49,6 +50,20 @@ def test_the_quick_ways_refuse_wild_values_too(wild):
     for search in (index.nearest, index.within, index.count_within):
         with pytest.raises(InputError, match="row 0, column 2"):
             search(rows[10:], 1)
+
+
+@pytest.mark.parametrize("kind", ["kd", "ball", "plain scan"])
+@pytest.mark.parametrize("p", [1, 2, 2.5])
+def test_pairs_are_counted_for_many_radii_at_once(kind, p):
+    for random, rows, queries in tables(7, [40, 900], [1, 3, 20]):
+        index, distances = index_of(kind, rows, Minkowski(p)), every_distance(rows, queries, Minkowski(p))
+        met = random.choice(distances.ravel(), random.choice([1, 20]))
+        for radii in (met[:1], np.concatenate([met, [0, math.inf], np.nextafter(met, 0), met[:1]])):
+            expected = [np.count_nonzero(distances <= radius) for radius in radii]
+            assert count_pairs(index, queries, radii).tolist() == expected
+    for wrong in (-1, math.nan):
+        with pytest.raises(InputError, match="at least 0"):
+            count_pairs(index, queries, np.array([1, wrong]))
 
 
 @pytest.mark.parametrize("kind", ["kd", "ball"])

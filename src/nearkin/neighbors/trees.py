@@ -18,6 +18,7 @@ from nearkin.neighbors.metrics import (
     used_parameters,
 )
 from nearkin.search import build_index
+from nearkin.search.norms.trees.histogram import count_pairs
 
 _DEFAULT_LEAF_SIZE = 40
 _EUCLIDEAN = "minkowski", "euclidean"
@@ -96,7 +97,7 @@ class BaseTree:
         queries, radii = numeric_rows(X), np.atleast_1d(r)
         if radii.ndim != 1:
             raise InputError(f"r has the shape {radii.shape}, but must be one radius or a list of them.")
-        return np.array([self._index.count_within(queries, radius).sum() for radius in radii], np.intp)
+        return count_pairs(self._index, queries, radii).astype(np.intp)
 
     def kernel_density(
         self,

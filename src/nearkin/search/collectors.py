@@ -72,6 +72,11 @@ def _optional(array: Memory, at: Value, otherwise: Value) -> Value:
     return found.value
 
 
+def with_its_copies(row: Value, copies: Copies) -> Value:
+    """How many rows a stored one stands for."""
+    return _optional(copies.counts, row, constant(1, np.int64))
+
+
 def _own_row(collector: Any, query: Value) -> Value:
     return _optional(collector.own, query, constant(NO_ROW, np.int64))
 
@@ -257,7 +262,7 @@ class Count(NamedTuple):
 
     def offer(self, query: Value, distance: Value, row: Value, copies: Copies) -> None:
         with when(distance <= self.radii[query]):
-            self.add(query, _optional(copies.counts, row, constant(1, np.int64)))
+            self.add(query, with_its_copies(row, copies))
 
     def add(self, query: Value, count: Value) -> None:
         """Count rows that are known to be within the limit, in place of offering them."""

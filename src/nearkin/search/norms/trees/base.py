@@ -7,7 +7,7 @@ plainly sound go straight to the kernel. Any doubt sends them the usual way, whi
 import math
 import sys
 from abc import abstractmethod
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 from nearkin.native.threads import Progress, each
 from nearkin.search.arrays import cached_slices
 from nearkin.search.collectors import NO_DISTANCES, NO_ROWS, Count, Nearest, Table, new_workspace
+from nearkin.search.copies import NO_COPIES
 from nearkin.search.index import LEAST_SLACK, NEVER_STOP, radius_of_each
 from nearkin.search.matches import Matches
 from nearkin.search.norms.base import NARROW, NormIndex, Source
@@ -70,6 +71,12 @@ class TreeIndex(NormIndex):
 
     def _unpack(self, target: np.ndarray) -> None:
         self._tree.leaves.unpack(self._tree.nodes, target)
+
+    def numbered(self) -> Self:
+        """The same tree, with each stored row named by its position in the leaves, and with no copies."""
+        nodes, regions, leaves, norm, _ = self._tree
+        positions = Leaves(leaves.values, np.arange(len(leaves.rows), dtype=np.int32))
+        return self._changed(_tree=Tree(nodes, regions, positions, norm, NO_COPIES), _copies=NO_COPIES)
 
     def _patience(self, k: int) -> int:
         if self._slowness > 1:

@@ -8,20 +8,23 @@ import numpy as np
 
 from nearkin.native.emit import Value, Variable, either, set_bits, so_long_as, steps, when, where
 from nearkin.native.vectors import bit_count, maximum, minimum, on_stack
-from nearkin.search.collectors import NO_ROWS
+from nearkin.search.collectors import NO_DISTANCES, NO_ROWS, with_its_copies
 from nearkin.search.copies import Copies, restore_copies
+from nearkin.search.index import Index, radius_of_each
 from nearkin.search.metrics.minkowski import grasp, reach, root_of
 from nearkin.search.norms.leaves import BLOCK
 from nearkin.search.norms.partition import FANOUT
-from nearkin.search.norms.trees.kd import KDTreeIndex
+from nearkin.search.norms.trees.base import TreeIndex
 
 _LAST_FEW = 16  # edges that a search compares all at once, in place of halving them further
+_ROWS_FOR_A_COUNT = 64  # so many are made ready for a histogram in the time of one query's count
 
 
 class Histogram(NamedTuple):
-    """A collector of the pairs' weight in each bin, for a tree whose rows are numbered by their positions.
+    """A collector of the pairs' weight in each bin.
 
-    Bin i holds the distances above `edges[i - 1]` and at most `edges[i]`.
+    Bin i holds the distances above `edges[i - 1]` and at most `edges[i]`. Unless all rows weigh the same, the
+    index must be a tree whose rows are numbered by their positions.
     """
 
     edges: Any  # followed by `_LAST_FEW` infinities
@@ -31,6 +34,10 @@ class Histogram(NamedTuple):
     totals: Any
 
     ranks, counts, slots = False, False, 2**62  # type: ignore[misc]
+
+    @property
+    def radii(self) -> np.ndarray:
+        return np.full(len(self.query_weights), self.edges[len(self.totals) - 1])
 
     def begin(self, query: Value) -> None:
         pass
@@ -46,7 +53,8 @@ class Histogram(NamedTuple):
 
     def offer(self, query: Value, distance: Value, row: Value, copies: Copies) -> None:
         with when(distance <= self.limit(query)):
-            self._add(query, self._bin_of(distance), self.row_weights[row])
+            weight = self.row_weights[row] * with_its_copies(row, copies).to(np.float64)
+            self._add(query, self._bin_of(maximum(distance, 0)), weight)  # a function may give less than 0
 
     def offer_block(self, query: Value, distances: Value, rows: Value, chosen: Value) -> None:
         """Go through the bins that the rows span or, if the rows are fewer, through them."""
@@ -100,17 +108,32 @@ class Histogram(NamedTuple):
         self.totals[bin_] += weight * self.query_weights[query]
 
 
+def count_pairs(index: Index, queries: Any, radii: np.ndarray) -> np.ndarray:
+    """For each radius, how many pairs of a query and a row are within it, found by one search."""
+    points, radii = index._checked(queries), radius_of_each(radii, len(radii))
+    if len(radii) < 2 or _ROWS_FOR_A_COUNT * len(points) * len(radii) < index.size:
+        return np.array([index.count_within(points, radius).sum() for radius in radii], np.int64)
+    index, edges = index._ready_for(len(points), 0, None), np.sort(radii)
+    if isinstance(index, TreeIndex):
+        counts = weigh_pairs(index, points, None, edges, None, None)
+    else:
+        counts = _fill_bins(
+            index, points, None, edges, None, np.ones(index.size + BLOCK), NO_DISTANCES, np.int64
+        )
+    return counts.cumsum()[edges.searchsorted(radii)]
+
+
 def weigh_pairs(
-    index: KDTreeIndex,
+    index: TreeIndex,
     queries: np.ndarray,
-    order: np.ndarray,
+    order: np.ndarray | None,
     edges: np.ndarray,
     query_weights: np.ndarray | None,
     row_weights: np.ndarray | None,
 ) -> np.ndarray:
     """For each bin of these rising edges, the sum over its pairs of the product of their two weights.
 
-    With no weights at all, these are exact counts. The queries are searched in the given order.
+    With no weights at all, these are exact counts. The queries are searched in the given order, if any.
     """
     tree, dtype = index._tree, np.int64 if query_weights is None and row_weights is None else np.float64
     if not (len(queries) and len(edges)):
@@ -127,12 +150,25 @@ def weigh_pairs(
     weights[:-BLOCK] = 1 if row_weights is None else row_weights[stored]
     # Each region is summed apart: a difference of running sums would lose small weights beside a large one.
     regions = np.add.reduceat(weights, tree.nodes.cuts.ravel())
-    numbered, padded = index.numbered(), np.concatenate([edges, [math.inf] * _LAST_FEW])
+    return _fill_bins(index.numbered(), queries, order, edges, query_weights, weights, regions, dtype)
+
+
+def _fill_bins(
+    index: Index,
+    queries: np.ndarray,
+    order: np.ndarray | None,
+    edges: np.ndarray,
+    query_weights: np.ndarray | None,
+    row_weights: np.ndarray,
+    region_weights: np.ndarray,
+    dtype: type,
+) -> np.ndarray:
+    padded = np.concatenate([edges, [math.inf] * _LAST_FEW])
 
     def search(batch: np.ndarray, places: np.ndarray, stop: np.ndarray) -> np.ndarray:
         factors = np.ones(len(places)) if query_weights is None else query_weights[places]
-        collector = Histogram(padded, factors, weights, regions, np.zeros(len(edges)))
-        numbered._search(batch, collector, stop)
+        collector = Histogram(padded, factors, row_weights, region_weights, np.zeros(len(edges)))
+        index._search(batch, collector, stop)
         return collector.totals.astype(dtype)  # one batch has too few pairs for float64 to round their count
 
-    return reduce(np.add, (part for _, part in numbered._in_batches(queries, search, 1, None, None, order)))
+    return reduce(np.add, (part for _, part in index._in_batches(queries, search, 1, None, None, order)))

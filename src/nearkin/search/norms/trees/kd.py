@@ -104,12 +104,6 @@ class KDTreeIndex(TreeIndex):
             _rebuild=None,
         )
 
-    def numbered(self) -> Self:
-        """The same tree, with each stored row named by its position in the leaves, and with no copies."""
-        nodes, boxes, leaves, norm, _ = self._tree
-        positions = Leaves(leaves.values, np.arange(len(leaves.rows), dtype=np.int32))
-        return self._changed(_tree=Tree(nodes, boxes, positions, norm, NO_COPIES), _copies=NO_COPIES)
-
     def unmerged(self) -> "KDTreeIndex":
         """A tree like this one that stores every row, even where they are identical."""
         if not len(self._copies.counts):
