@@ -36,6 +36,15 @@ def test_rows_alike_by_chance_are_no_duplicates_until_they_are_entered_twice():
     assert "had a duplicate" in leaks(pl.concat([table, table]), np.tile(dear, 2))[0]
 
 
+@pytest.mark.parametrize(("width", "entries"), [(1, 2), (2, 2), (2, 4)])
+def test_records_entered_twice_make_no_column_a_restatement(width, entries):
+    random = np.random.default_rng(0)
+    table, target = np.tile(random.normal(size=(300, width)), (entries, 1)), random.integers(2, size=300)
+    (warning,) = leaks(table, target := np.tile(target, entries))
+    assert "had a duplicate" in warning
+    assert leaks(np.column_stack([table, target]), target)[0].count("alone gives the target") == 1
+
+
 def test_duplicates_across_the_split_are_counted():
     table, rent = features_and_rent(50)
     rows = [*range(50), 0, 1, 2]

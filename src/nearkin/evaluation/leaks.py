@@ -1,6 +1,6 @@
 """Two ways in which a score can be better than any that new rows will see."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy.special import gammaln
@@ -17,6 +17,7 @@ _RESTATES = 0.03  # of the mismatch that is left, against rows in random order
 _FEWEST_MISMATCHES = 5  # in random order; with fewer, a column could remove them all by chance
 _MOST_LUCK = 0.001
 _FEWEST_ROWS_A_VALUE = 3
+_FEWEST_KINDS = 20
 
 
 def find_leaks(dataset: Dataset, folds: Folds, *, has_skill: bool = True) -> Iterator[str]:
@@ -25,12 +26,19 @@ def find_leaks(dataset: Dataset, folds: Folds, *, has_skill: bool = True) -> Ite
         yield from restatements(dataset, "these scores are too good")
     _, kind_of_row = merge_identical([*dataset.columns, dataset.target])
     copies = sum(int(np.isin(kind_of_row[test], kind_of_row[train]).sum()) for train, test in folds)
-    if copies and not alike_by_chance(dataset.columns, dataset.target):
+    if copies and _are_entered_twice(dataset.columns, dataset.target, kind_of_row):
         share = copies / len(folds.tested)
         yield (
             f"{counted(copies, 'tested row')} ({100 * share:.3g}%) had a duplicate among the training rows, "
             "target included. If these are records entered twice, the scores are too good: remove the copies."
         )
+
+
+def _are_entered_twice(columns: Sequence[np.ndarray], target: np.ndarray, kind_of_row: np.ndarray) -> bool:
+    """Shuffling tells nothing of a single column. But chance would leave some of many small kinds alone."""
+    counts = np.bincount(kind_of_row)
+    is_doubled = len(counts) >= _FEWEST_KINDS and counts.min() > 1 and counts.mean() < _FEWEST_ROWS_A_VALUE
+    return bool(is_doubled) or not alike_by_chance(columns, target)
 
 
 def restatements(dataset: Dataset, harm: str) -> Iterator[str]:
@@ -49,7 +57,7 @@ def restatements(dataset: Dataset, harm: str) -> Iterator[str]:
 def _restating(dataset: Dataset) -> Iterator[int]:
     """Sorted by a column that restates the target, nearly every row lies beside one with its target."""
     columns, target = dataset.columns, dataset.target
-    sample = np.random.default_rng(0).permutation(len(target))[:_SAMPLE]
+    sample = _without_copies(dataset, np.random.default_rng(0).permutation(len(target))[:_SAMPLE])
     ranks = np.unique(target[sample], return_inverse=True)[1]
 
     def mismatches(ordered: np.ndarray) -> np.ndarray:
@@ -75,6 +83,14 @@ def _restating(dataset: Dataset) -> Iterator[int]:
             grouping_tells and np.count_nonzero(np.diff(ordered)) < len(counts)
         ):
             yield index
+
+
+def _without_copies(dataset: Dataset, rows: np.ndarray) -> np.ndarray:
+    """These rows with each record once, as a row lies beside its own copy whichever column sorts them."""
+    columns, target = [values[rows] for values in dataset.columns], dataset.target[rows]
+    firsts, kind_of_row = merge_identical([*columns, target])
+    has_copies = len(firsts) < len(rows) and _are_entered_twice(columns, target, kind_of_row)
+    return rows[np.sort(firsts)] if has_copies else rows
 
 
 def _chance_of_grouping(counts: np.ndarray) -> float:
