@@ -12,6 +12,7 @@ from scipy import sparse
 
 from nearkin import InputError
 from nearkin.search import Minkowski, build_index
+from nearkin.search.general.base import merge_any_copies
 from nearkin.search.norms.scans import buckets, row_major
 from nearkin.search.norms.scans.grid_scan import GridScan
 from nearkin.search.norms.trees.histogram import count_pairs
@@ -189,3 +190,12 @@ def test_threads_that_share_out_the_rows_find_the_same(kind, shape, monkeypatch)
         distances = unfiltered_distances(index_of("plain scan", both[:count], Minkowski()), queries)
         for _ in range(3):
             check_queries(random, index, queries, distances, 3)
+
+
+def test_a_sparse_row_that_is_nearly_a_copy_leaves_the_others_merged():
+    table = sparse.csr_array(np.eye(20, 50)[np.arange(2000) % 20] + np.eye(50)[30])
+    table.data[0] = np.nextafter(1, 2)
+    table.data[-2:] = 0  # an empty row but for its stored zeros
+    distinct, copies = merge_any_copies(sparse.vstack([table, sparse.csr_array((1, 50))], "csr"))
+    assert distinct.tolist() == [*range(21), 1999, 2000]
+    assert copies.counts[distinct].tolist() == [1, *[100] * 18, 99, 99, 1, 1]

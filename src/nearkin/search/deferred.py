@@ -36,8 +36,8 @@ class DeferredIndex(Index):
 
     def _ready_for(self, queries: float, k: int, n_jobs: int | None) -> Index:
         if self._build is not None:
-            self._unpaid -= self._waste(queries) if queries < math.inf else math.inf
-            if self._unpaid < 0:
+            self._unpaid -= self._waste(queries) if queries < math.inf else 0
+            if self._unpaid < 0 or queries == math.inf:
                 with self._locks.setdefault(os.getpid(), Lock()):
                     if self._build is not None:
                         self.current, self._build = self._build(n_jobs), None

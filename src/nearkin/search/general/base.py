@@ -1,6 +1,7 @@
 """What the general indexes share: a gate for rows that may be sparse, and ways to feed a collector."""
 
 import math
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from nearkin.messages.errors import InputError, RowError
 from nearkin.native.jit import keyed_kernel
 from nearkin.search.arrays import as_rows, refuse_wild_values
 from nearkin.search.collectors import begin, finish, limit, offer, settle
-from nearkin.search.copies import NO_COPIES, Copies, merge_copies
+from nearkin.search.copies import Copies, merge_copies
 from nearkin.search.index import Index
 from nearkin.search.matches import Matches, Runs
 
@@ -124,5 +125,13 @@ def merge_any_copies(table: Any) -> tuple[np.ndarray, Copies]:
             np.array_equal(getattr(first, part), getattr(second, part))
             for part in ("indptr", "indices", "data")
         ):
-            return np.arange(table.shape[0], dtype=np.int32), NO_COPIES
+            return merge_copies(_kinds_of_rows(table)[:, None])
     return distinct, copies
+
+
+def _kinds_of_rows(table: Any) -> np.ndarray:
+    """A number for each sparse row, which only its copies share. This is sure, but slower than a sum."""
+    kinds: dict[tuple[bytes, bytes], int] = {}
+    runs = (slice(*ends) for ends in pairwise(table.indptr.tolist()))
+    contents = ((table.indices[run].tobytes(), table.data[run].tobytes()) for run in runs)
+    return np.array([kinds.setdefault(content, len(kinds)) for content in contents], np.int64)

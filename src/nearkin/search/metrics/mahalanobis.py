@@ -102,7 +102,8 @@ class _Whitening(Embedding):
         self._margin = rounding_margin(len(matrix)) * max(1.0, float(np.linalg.norm(balanced)))
         sample = rows[spread_sample(len(rows), min(len(rows), 255))]
         self._centre = np.median(sample.astype(np.float64), axis=0)
-        self._widest = math.inf if self.least > _WELL_CONDITIONED else self._lengths(rows).max()
+        needs_no_widest = self.least > max(_WELL_CONDITIONED, 2 * self._margin)
+        self._widest = math.inf if needs_no_widest else self._lengths(rows).max()
 
     def place(self, points: np.ndarray) -> np.ndarray:
         return product((points - self._centre) * self._scales, self._root)
