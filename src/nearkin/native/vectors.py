@@ -117,6 +117,19 @@ def shifted_down(numbers: Value, places: Value) -> Value:
     return call(f"llvm.x86.{name}", numbers.dtype, numbers.lanes, numbers, count.view(np.uint16))
 
 
+def add_bits(first: Value, second: Value, third: Value) -> tuple[Value, Value]:
+    """The carry and the sum of three bits, in each place of 512. LLVM would take twice the instructions."""
+    if VECTOR_BITS < 512:
+        odd = first ^ second
+        return (first & second) | (odd & third), odd ^ third
+
+    def look_up(table: int, *bits: Value) -> Value:
+        return call("llvm.x86.avx512.pternlog.q.512", np.int64, 8, *bits, constant(table, np.int32))
+
+    odd = look_up(0b10010110, first, second, third)
+    return look_up(0b11010100, first, second, odd), odd  # from the sum, so that no register need be copied
+
+
 def bit_count(bits: Value) -> Value:
     return bits.apply("ctpop")
 

@@ -13,7 +13,7 @@ from numba import types
 from nearkin.native.emit import Memory, Value, Variable, constant, emitted, set_bits, steps
 from nearkin.native.jit import keyed_kernel
 from nearkin.native.threads import each, slices
-from nearkin.native.vectors import bit_length, minimum, on_stack
+from nearkin.native.vectors import add_bits, bit_length, minimum, on_stack
 from nearkin.search.arrays import aligned_empty
 from nearkin.search.stored import prefetch_row, row_of
 
@@ -109,8 +109,7 @@ class Overlaps:
             if not digits:
                 return planes.load(columns.places[first], LANES)
             left, right = (carry_from(first + half * 2 ** (digits - 1), digits - 1) for half in range(2))
-            digit, odd = low[digits - 1], left ^ right
-            carry, digit.value = (left & right) | (odd & digit.value), odd ^ digit.value
+            carry, low[digits - 1].value = add_bits(left, right, low[digits - 1].value)
             return carry
 
         for at in steps(_LOW_DIGITS * LANES, self._end, LANES):

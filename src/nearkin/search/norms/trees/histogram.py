@@ -17,6 +17,7 @@ from nearkin.search.norms.partition import FANOUT
 from nearkin.search.norms.trees.base import TreeIndex
 
 _LAST_FEW = 16  # edges that a search compares all at once, in place of halving them further
+_FEWEST_RADII = 4  # fewer are counted sooner one by one, as a count needs few distances
 _ROWS_FOR_A_COUNT = 64  # so many are made ready for a histogram in the time of one query's count
 
 
@@ -109,9 +110,9 @@ class Histogram(NamedTuple):
 
 
 def count_pairs(index: Index, queries: Any, radii: np.ndarray) -> np.ndarray:
-    """For each radius, how many pairs of a query and a row are within it, found by one search."""
+    """For each radius, how many pairs of a query and a row are within it. Many radii share one search."""
     points, radii = index._checked(queries), radius_of_each(radii, len(radii))
-    if len(radii) < 2 or _ROWS_FOR_A_COUNT * len(points) * len(radii) < index.size:
+    if len(radii) < _FEWEST_RADII or _ROWS_FOR_A_COUNT * len(points) * len(radii) < index.size:
         return np.array([index.count_within(points, radius).sum() for radius in radii], np.int64)
     index, edges = index._ready_for(len(points), 0, None), np.sort(radii)
     if isinstance(index, TreeIndex):
