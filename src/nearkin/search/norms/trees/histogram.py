@@ -2,7 +2,7 @@
 
 import math
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -35,6 +35,11 @@ class Histogram(NamedTuple):
     totals: Any
 
     ranks, counts, slots = False, False, 2**62  # type: ignore[misc]
+
+    @classmethod
+    def empty(cls, edges: np.ndarray, of_queries: Any, of_rows: np.ndarray, of_regions: np.ndarray) -> Self:
+        padded = np.concatenate([edges, [math.inf] * _LAST_FEW])
+        return cls(padded, of_queries, of_rows, of_regions, np.zeros(len(edges)))
 
     @property
     def radii(self) -> np.ndarray:
@@ -118,9 +123,8 @@ def count_pairs(index: Index, queries: Any, radii: np.ndarray) -> np.ndarray:
     if isinstance(index, TreeIndex):
         counts = weigh_pairs(index, points, None, edges, None, None)
     else:
-        counts = _fill_bins(
-            index, points, None, edges, None, np.ones(index.size + BLOCK), NO_DISTANCES, np.int64
-        )
+        empty = Histogram.empty(edges, None, np.ones(index.size + BLOCK), NO_DISTANCES)
+        counts = _fill_bins(empty, index, points, None, np.int64)
     return counts.cumsum()[edges.searchsorted(radii)]
 
 
@@ -151,24 +155,14 @@ def weigh_pairs(
     weights[:-BLOCK] = 1 if row_weights is None else row_weights[stored]
     # Each region is summed apart: a difference of running sums would lose small weights beside a large one.
     regions = np.add.reduceat(weights, tree.nodes.cuts.ravel())
-    return _fill_bins(index.numbered(), queries, order, edges, query_weights, weights, regions, dtype)
+    empty = Histogram.empty(edges, query_weights, weights, regions)
+    return _fill_bins(empty, index.numbered(), queries, order, dtype)
 
 
-def _fill_bins(
-    index: Index,
-    queries: np.ndarray,
-    order: np.ndarray | None,
-    edges: np.ndarray,
-    query_weights: np.ndarray | None,
-    row_weights: np.ndarray,
-    region_weights: np.ndarray,
-    dtype: type,
-) -> np.ndarray:
-    padded = np.concatenate([edges, [math.inf] * _LAST_FEW])
-
+def _fill_bins(empty: Histogram, index: Index, queries: Any, order: Any, dtype: type) -> np.ndarray:
     def search(batch: np.ndarray, places: np.ndarray, stop: np.ndarray) -> np.ndarray:
-        factors = np.ones(len(places)) if query_weights is None else query_weights[places]
-        collector = Histogram(padded, factors, row_weights, region_weights, np.zeros(len(edges)))
+        factors = np.ones(len(places)) if empty.query_weights is None else empty.query_weights[places]
+        collector = empty._replace(query_weights=factors, totals=empty.totals.copy())
         index._search(batch, collector, stop)
         return collector.totals.astype(dtype)  # one batch has too few pairs for float64 to round their count
 
