@@ -35,13 +35,16 @@ class DeferredIndex(Index):
         return self.current.algorithm
 
     def _ready_for(self, queries: float, k: int, n_jobs: int | None) -> Index:
-        if self._build is not None:
-            self._unpaid -= self._waste(queries) if queries < math.inf else 0
-            if self._unpaid < 0 or queries == math.inf:
-                with self._locks.setdefault(os.getpid(), Lock()):
-                    if self._build is not None:
-                        self.current, self._build = self._build(n_jobs), None
+        if self._build is not None and (queries == math.inf or self._pay(queries)):
+            with self._locks.setdefault(os.getpid(), Lock()):
+                if self._build is not None:
+                    self.current, self._build = self._build(n_jobs), None
         return self.current._ready_for(queries, k, n_jobs)
+
+    def _pay(self, queries: float) -> bool:
+        """Set a batch's waste against the price, and tell whether all of it is now paid."""
+        self._unpaid -= self._waste(queries)
+        return self._unpaid < 0
 
     def rows(self) -> Any:
         return self.current.rows()

@@ -177,6 +177,11 @@ def term(norm: Norm, difference: Value, of_column: Callable[[Memory], Value]) ->
     return gap * gap if isinstance(norm, Euclidean) else gap
 
 
+def term_at(norm: Norm, row: Any, stride: Value, query: Memory, column: Value) -> Value:
+    """What one column of the row `row[::stride]` adds to the total."""
+    return term(norm, cells(row, column * stride) - query[column], lambda array: array[column])
+
+
 def combine(norm: Norm, total: Value, more: Value) -> Value:
     return maximum(total, more) if isinstance(norm, Chebyshev) else total + more
 
@@ -280,7 +285,7 @@ def _careful_distance(norm: Norm, row: Any, stride: Value, query: Memory) -> Val
 
     def gaps() -> Iterator[Value]:
         for column in steps(0, query.shape[0]):
-            yield term(norm, cells(row, column * stride) - query[column], lambda array, at=column: array[at])  # type: ignore[misc]
+            yield term_at(norm, row, stride, query, column)
 
     def power(number: Value, exponent: Value, if_squared: Value) -> Value:
         result = Variable(if_squared)

@@ -6,8 +6,7 @@ import numpy as np
 
 from nearkin.native.emit import Memory, Value, Variable, constant, steps, subroutine, when
 from nearkin.native.vectors import maximum, minimum, on_stack
-from nearkin.search.metrics.minkowski import Manhattan, Norm, term
-from nearkin.search.stored import cells
+from nearkin.search.metrics.minkowski import Manhattan, Norm, term_at
 
 _LANES = 16
 _WORTH_TESTING = 4  # columns
@@ -35,8 +34,7 @@ def _rough_sum(norm: Norm, scale: Value, row: Any, stride: Value, query: Memory)
     for first in steps(0, query.shape[0], _LANES):
         gaps[0] = constant(0, np.float64, _LANES)
         for column in steps(first, minimum(first + _LANES, query.shape[0])):
-            difference = cells(row, column * stride) - query[column]
-            gaps[column - first] = term(norm, difference, lambda array, at=column: array[at])  # type: ignore[misc]
+            gaps[column - first] = term_at(norm, row, stride, query, column)
         shares = minimum(maximum(gaps.load(0, _LANES) * scale, 2.0**-100), 2)
         exponents = _logarithm(shares.to(np.float32)).to(np.float64) * norm.p
         sums.value += _exponential(minimum(maximum(exponents, -101), 1).to(np.float32)).to(np.float64)

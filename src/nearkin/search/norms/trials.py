@@ -53,9 +53,7 @@ def build_norm_index(source: Source, algorithm: str) -> Index:
     is_small = source.values.shape[0] * width <= _SMALL_CELLS
     if keeps_table(source.values.shape, algorithm) and (source.is_plain or not is_small):
         first: NormIndex = RowScan(source)
-        per_column = 0.035 if not source.is_plain else 0.013 if item_size(source.values) == 8 else 0.007
-        each = count * ((0.7 if source.is_plain else 3.5) + per_column * width * _NARROWER_VECTORS)
-        wait = 0.12 * count * width  # for memory, once in each call
+        each, wait = _row_price(source), 0.12 * count * width  # the wait is for memory, once in each call
     else:
         first, source = PlainScan(source), source._replace(values=None)
         each, wait = count * (0.2 + 0.03 * width * _NARROWER_VECTORS), 0
@@ -128,6 +126,15 @@ def _quickest_grid(source: Source) -> GridScan | None:
         if price < 1.2 * _grid_price(norm, np.int16, scored, 150):
             break
     return best
+
+
+def _row_price(source: Source) -> float:
+    """A query in the row scan. With no rough test, it decides every row."""
+    if source.is_plain:
+        per_row, per_column = 0.7, 0.013 if item_size(source.values) == 8 else 0.007
+    else:
+        per_row, per_column = 3.5, 0.035
+    return len(source.rows) * (per_row + per_column * source.values.shape[1] * _NARROWER_VECTORS)
 
 
 def _plain_price(source: Source) -> float:
